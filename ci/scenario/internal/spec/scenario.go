@@ -1,0 +1,109 @@
+// Package spec owns what users write: scenario files, OpenMessaging Benchmark
+// workload and driver files, and flags. It turns them into one Scenario with
+// every default filled in and every limit checked.
+package spec
+
+import "time"
+
+// FormatVersion is the version of the scenario format that this release writes.
+const FormatVersion = 1
+
+// Scenario is a resolved run.
+type Scenario struct {
+	Name string
+	// Seed chooses the payload bytes and the random keys.
+	Seed     uint64
+	Target   Target
+	Workload Workload
+	// Require lists the guarantees demanded on top of the promise.
+	Require []Requirement
+	Expect  []Expectation
+}
+
+// Target has either System, to launch, or URL, to connect to.
+type Target struct {
+	System string
+	URL    string
+
+	// The rest applies to a launched system only.
+	Nodes int
+	// Settings are the broker's own, as for "serve --set".
+	Settings map[string]string
+	// DataLimitBytes caps what the launched nodes keep on disk.
+	DataLimitBytes int64
+}
+
+// Workload is the traffic, and the client and topic settings it is sent with.
+type Workload struct {
+	Pattern  string
+	Delivery string
+
+	Topics int
+	// Partitions, Producers and Subscriptions are per topic.
+	Partitions int
+	// Replicas is zero for "auto": three, or one for each node of a smaller cluster.
+	Replicas      int
+	Producers     int
+	Subscriptions int
+	// Consumers is per subscription.
+	Consumers int
+
+	// Rate is in messages a second over all topics. Zero means flat out.
+	Rate   float64
+	Warmup time.Duration
+	// Duration is the measured phase, which follows the warm-up.
+	Duration time.Duration
+	// Drain is how long to wait for progress, once the load has ended, before giving up.
+	Drain time.Duration
+	// MaxLag is the p99 of the generator's own lag beyond which a run is inconclusive.
+	MaxLag time.Duration
+
+	SizeBytes int
+	// Compressibility is the share of each generated payload that is zeros.
+	Compressibility float64
+	// PayloadFile, when set, is the absolute path of a file of SizeBytes bytes.
+	PayloadFile string
+	// Keys is the number of distinct keys. Zero sends keyless messages.
+	Keys int
+	// KeyOrder is "round-robin" or "random".
+	KeyOrder string
+
+	// Acks is "0", "1" or "all".
+	Acks        string
+	Idempotence bool
+	// Compression is "none", "gzip", "snappy", "lz4" or "zstd".
+	Compression string
+	// Partitioner places keyless messages: "sticky" or "round-robin".
+	Partitioner string
+	Linger      time.Duration
+	BatchBytes  int
+	// BufferBytes bounds one producer's unacknowledged messages.
+	BufferBytes int
+	// FetchBytes bounds what one fetch takes from one partition.
+	FetchBytes int
+	// TopicSettings are the broker's own per-topic settings.
+	TopicSettings map[string]string
+}
+
+// Requirement is a guarantee that a user demands whatever was promised.
+type Requirement string
+
+// The requirements.
+const (
+	NoLoss       Requirement = "no-loss"
+	NoDuplicates Requirement = "no-duplicates"
+	Order        Requirement = "order"
+)
+
+// Expectation is one line under "expect".
+type Expectation struct {
+	// Name is the key as written, such as "end_to_end_p50".
+	Name string
+	// Metric is "publish", "end_to_end" or "throughput".
+	Metric string
+	// Statistic is "p50", "p90", "p99", "p999", "p9999" or "max", for a latency.
+	Statistic string
+	// AtMost bounds a latency; AtLeast bounds throughput, in messages a second.
+	AtMost  time.Duration
+	AtLeast float64
+}
