@@ -20,12 +20,15 @@ type Scenario struct {
 	Expect  []Expectation
 }
 
-// Target has either System, to launch, or URL, to connect to.
+// Target has exactly one of System, to launch, URL, to connect to, and File.
 type Target struct {
 	System string
-	URL    string
+	// URL is in the form kafka://host:port,host:port and holds no credentials.
+	URL string
+	// File is the absolute path of a target file, which this package does not read.
+	File string
 
-	// The rest applies to a launched system only.
+	// The rest is zero beside a URL.
 	Nodes int
 	// Settings are the broker's own, as for "serve --set".
 	Settings map[string]string

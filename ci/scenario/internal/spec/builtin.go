@@ -1,0 +1,35 @@
+package spec
+
+import (
+	"embed"
+	"strings"
+)
+
+//go:embed builtin/*.yaml
+var builtinFiles embed.FS
+
+// builtinNames is in the order of the listing. The first is the default.
+var builtinNames = []string{"steady", "flat-out", "fsync", "keyed"}
+
+// Builtin is a scenario that ships inside the binary.
+type Builtin struct {
+	Name    string
+	Summary string
+	// Text is a commented scenario file, fit to start one's own from.
+	Text []byte
+}
+
+// Builtins lists the built-in scenarios, the default first.
+func Builtins() []Builtin {
+	var all []Builtin
+	for _, name := range builtinNames {
+		text, err := builtinFiles.ReadFile("builtin/" + name + ".yaml")
+		if err != nil {
+			panic(err) // The files are compiled in.
+		}
+		firstLine, _, _ := strings.Cut(string(text), "\n")
+		summary := strings.Trim(firstLine, "# \r")
+		all = append(all, Builtin{Name: name, Summary: summary, Text: text})
+	}
+	return all
+}
