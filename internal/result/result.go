@@ -37,7 +37,7 @@ type Run struct {
 	DurationS float64 `json:"duration_s"`
 
 	Target     Target      `json:"target"`
-	Load       Load        `json:"load"`
+	Load       Workload    `json:"load"`
 	Messages   Messages    `json:"messages"`
 	Anomalies  []Anomaly   `json:"anomalies"`
 	Coverage   Coverage    `json:"coverage"`
@@ -61,8 +61,8 @@ type Target struct {
 	Launched bool   `json:"launched"`
 }
 
-// Load is the traffic that was asked for.
-type Load struct {
+// Workload is the traffic that was asked for.
+type Workload struct {
 	// Rate is in messages a second. Zero means flat out, where there is no
 	// schedule and latency runs from the actual send.
 	Rate      float64 `json:"rate"`
