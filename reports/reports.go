@@ -1,33 +1,60 @@
-// Package reports owns the ways in which a saved run is shown. It reads only
-// the run folder, so a report can be rendered again at any time.
+// Package reports owns the ways in which a saved run is shown: an HTML page,
+// JUnit XML, Markdown and a terminal summary. It reads only the run folder, so
+// a report can be rendered again at any time.
 package reports
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-
-	"github.com/brokerlab/brokerlab/internal/result"
+	"path/filepath"
 )
 
-// ErrBadResult is wrapped by errors that are the fault of the run folder.
+// ErrBadResult is wrapped by errors that are the fault of the input: a run
+// folder that is missing, or whose result.json cannot be understood.
 var ErrBadResult = errors.New("bad result")
 
-// Render writes the reports of the run in runDir into outDir.
+// Render reads result.json in runDir and writes report.html, junit.xml and
+// summary.md into outDir, which it creates if need be. The HTML page names the
+// other files that runDir holds, so render after they are written.
 func Render(runDir, outDir string) error {
-	if _, err := result.Load(runDir); err != nil {
-		return fmt.Errorf("%w: %w", ErrBadResult, err)
+	r, err := loadRun(runDir)
+	if err != nil {
+		return err
 	}
-	return os.MkdirAll(outDir, 0o755)
+	if err := os.MkdirAll(outDir, 0o755); err != nil {
+		return fmt.Errorf("create the report folder: %w", err)
+	}
+	for _, file := range []struct {
+		name  string
+		write func(io.Writer, run) error
+	}{
+		{"report.html", writeHTML},
+		{"junit.xml", writeJUnit},
+		{"summary.md", writeMarkdown},
+	} {
+		var content bytes.Buffer
+		if err := file.write(&content, r); err != nil {
+			return fmt.Errorf("render %s: %w", file.name, err)
+		}
+		if err := os.WriteFile(filepath.Join(outDir, file.name), content.Bytes(), 0o644); err != nil {
+			return fmt.Errorf("write the report: %w", err)
+		}
+	}
+	return nil
 }
 
-// Summary writes the terminal summary of the run in runDir to w.
-func Summary(w io.Writer, runDir string, _ bool) error {
-	r, err := result.Load(runDir)
+// Summary writes a short account of the run in runDir, verdict first, that
+// fits a terminal of 100 columns. With color it uses ANSI escape sequences.
+func Summary(w io.Writer, runDir string, color bool) error {
+	r, err := loadRun(runDir)
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrBadResult, err)
+		return err
 	}
-	_, err = fmt.Fprintln(w, r.Verdict)
-	return err
+	if _, err := io.WriteString(w, terminalSummary(r, color)); err != nil {
+		return fmt.Errorf("write the summary: %w", err)
+	}
+	return nil
 }

@@ -1,0 +1,159 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/reports/internal/format"
+)
+
+// tone is how an outcome is colored. Its values are CSS classes.
+type tone string
+
+const (
+	good    tone = "good"
+	bad     tone = "bad"
+	doubt   tone = "doubt"
+	neutral tone = "neutral"
+)
+
+// status is an outcome in a few words.
+type status struct {
+	Tone tone
+	Text string
+}
+
+// check is an anomaly kind with what it means for the verdict.
+type check struct {
+	result.Anomaly
+	Status status
+}
+
+// Broken means that the check found what the promise forbids.
+func (c check) Broken() bool { return c.Count > 0 && !c.Allowed }
+
+// threshold is an expectation with its outcome in words.
+type threshold struct {
+	result.Threshold
+	Status status
+}
+
+// Comparison sets what was measured against what was wanted.
+func (t threshold) Comparison() string { return "got " + t.Got + ", want " + t.Want }
+
+// Outcome is the verdict as a status.
+func (r run) Outcome() status {
+	switch r.Verdict {
+	case result.Pass:
+		return status{good, "Pass"}
+	case result.Fail:
+		return status{bad, "Fail"}
+	default:
+		return status{doubt, "Inconclusive"}
+	}
+}
+
+// Headline says what the verdict means. A pass that excused something says so.
+func (r run) Headline() string {
+	found := r.Found()
+	switch {
+	case r.Verdict == result.Inconclusive:
+		return "This run cannot say whether the broker kept its promise."
+	case r.Verdict == result.Pass && len(found) == 0:
+		return "The broker kept its promise."
+	case r.Verdict == result.Pass:
+		var counts []string
+		for _, c := range found {
+			counts = append(counts, format.Count(c.Count)+" "+c.Kind)
+		}
+		return "The broker kept its promise, which allows what was found: " + strings.Join(counts, ", ") + "."
+	case slices.ContainsFunc(found, check.Broken):
+		return "The checks found what this run does not allow."
+	case slices.ContainsFunc(r.Thresholds, func(t result.Threshold) bool { return !t.Met }):
+		return "The run missed a threshold."
+	default:
+		return "The run failed."
+	}
+}
+
+// Checks lists every check that ran.
+func (r run) Checks() []check {
+	var checks []check
+	for _, a := range r.Anomalies {
+		s := status{r.clearTone(), "none found"}
+		if a.Count > 0 && a.Allowed {
+			s = status{doubt, format.Count(a.Count) + " found, allowed"}
+		} else if a.Count > 0 {
+			s = status{bad, format.Count(a.Count) + " found"}
+		}
+		checks = append(checks, check{a, s})
+	}
+	return checks
+}
+
+// Found lists the checks that found something, broken promises first.
+func (r run) Found() []check {
+	var broken, allowed []check
+	for _, c := range r.Checks() {
+		if c.Broken() {
+			broken = append(broken, c)
+		} else if c.Count > 0 {
+			allowed = append(allowed, c)
+		}
+	}
+	return append(broken, allowed...)
+}
+
+// ClearChecks accounts for the checks that Found leaves out.
+func (r run) ClearChecks() string {
+	found := len(r.Found())
+	switch rest := len(r.Anomalies) - found; {
+	case len(r.Anomalies) == 0:
+		return "No check ran."
+	case rest == 0:
+		return "Every check found something."
+	case found > 0:
+		return format.Counted(rest, "other check") + " found nothing."
+	case r.Verdict == result.Inconclusive:
+		return format.Counted(rest, "check") + " found nothing, which an inconclusive run does not prove."
+	default:
+		return format.Counted(rest, "check") + " found nothing."
+	}
+}
+
+// Expectations lists the thresholds.
+func (r run) Expectations() []threshold {
+	var thresholds []threshold
+	for _, t := range r.Thresholds {
+		s := status{bad, "missed"}
+		if t.Met {
+			s = status{r.clearTone(), "met"}
+		}
+		thresholds = append(thresholds, threshold{t, s})
+	}
+	return thresholds
+}
+
+// clearTone keeps green out of a run that proves nothing.
+func (r run) clearTone() tone {
+	if r.Verdict == result.Inconclusive {
+		return neutral
+	}
+	return good
+}
+
+// PorcupineCoverage says how much of the log was checked for linearizability.
+func (r run) PorcupineCoverage() string {
+	seen, all := r.Coverage.PorcupineMessages, r.Coverage.LogMessages
+	switch {
+	case all <= 0:
+		return "Porcupine had no log to check for linearizability."
+	case seen == all:
+		return "Porcupine checked the whole log for linearizability: " + format.Counted(all, "message") + "."
+	default:
+		return fmt.Sprintf("Porcupine checked %s of the log's %s (%s) for linearizability; the other checks saw all of them.",
+			format.Count(seen), format.Counted(all, "message"), format.Percent(float64(seen), float64(all)))
+	}
+}

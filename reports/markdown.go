@@ -1,0 +1,117 @@
+package reports
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/reports/internal/format"
+)
+
+// evidenceInComment keeps a pull-request comment short; report.html has it all.
+const evidenceInComment = 8
+
+var emoji = map[tone]string{good: "✅", bad: "❌", doubt: "⚠️", neutral: "➖"}
+
+// markdown collects blocks. Its methods escape the text that they are given.
+type markdown struct{ blocks []string }
+
+func writeMarkdown(w io.Writer, r run) error {
+	var m markdown
+	outcome := r.Outcome()
+	m.raw("### " + emoji[outcome.Tone] + " " + outcome.Text + ": " + format.Markdown(r.Name))
+	m.paragraph(r.Headline())
+	m.list("", r.Reasons)
+	m.list("Warnings", r.Warnings)
+	m.list("Promise", r.Promise)
+	m.labeled("Run", r.Subject()+".")
+	m.labeled("Messages", r.MessageSentence())
+	m.labeled("Throughput", r.ThroughputSentence())
+	m.table(r.LatencyTable(), "--:")
+	m.paragraph(strings.Join(r.LatencyNotes(), " "))
+	m.checks(r)
+
+	thresholds := table{Head: []string{"Threshold", "Outcome", "Got", "Want"}}
+	for _, e := range r.Expectations() {
+		thresholds.Rows = append(thresholds.Rows, []string{e.Name, withEmoji(e.Status), e.Got, e.Want})
+	}
+	m.table(thresholds, ":--")
+	if r.Command != "" {
+		m.raw("**Repeat this run**", format.CodeBlock("sh", r.Command))
+	}
+	_, err := io.WriteString(w, strings.Join(m.blocks, "\n\n")+"\n")
+	return err
+}
+
+func (m *markdown) checks(r run) {
+	found := table{Head: []string{"Check", "Outcome", "Meaning"}}
+	var examples []string
+	for _, c := range r.Found() {
+		found.Rows = append(found.Rows, []string{c.Kind, withEmoji(c.Status), c.Meaning + " " + c.Excuse})
+		if len(c.Examples) == 0 {
+			continue
+		}
+		example := c.Examples[0]
+		examples = append(examples, c.Kind+": "+example.Text)
+		for i, line := range example.Evidence {
+			if i == evidenceInComment {
+				examples = append(examples, fmt.Sprintf("  and %d more in report.html", len(example.Evidence)-i))
+				break
+			}
+			examples = append(examples, "  "+line)
+		}
+	}
+	m.table(found, ":--")
+	if len(examples) > 0 {
+		m.raw("<details><summary>An example of each</summary>", format.CodeBlock("text", examples...), "</details>")
+	}
+	m.labeled("Checks", r.ClearChecks()+" "+r.PorcupineCoverage())
+}
+
+func withEmoji(s status) string { return emoji[s.Tone] + " " + s.Text }
+
+// raw adds blocks that are Markdown already.
+func (m *markdown) raw(blocks ...string) { m.blocks = append(m.blocks, blocks...) }
+
+func (m *markdown) paragraph(text string) {
+	if text != "" {
+		m.raw(format.Markdown(text))
+	}
+}
+
+func (m *markdown) labeled(label, text string) {
+	m.raw("**" + label + ":** " + format.Markdown(text))
+}
+
+func (m *markdown) list(title string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	if title != "" {
+		m.raw("**" + title + "**")
+	}
+	var lines []string
+	for _, item := range items {
+		lines = append(lines, "- "+format.Markdown(item))
+	}
+	m.raw(strings.Join(lines, "\n"))
+}
+
+// table aligns every column but the first as alignment says.
+func (m *markdown) table(t table, alignment string) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	row := func(cells []string) string {
+		line := "|"
+		for _, cell := range cells {
+			line += " " + format.Markdown(cell) + " |"
+		}
+		return line
+	}
+	lines := []string{row(t.Head), "|:--|" + strings.Repeat(alignment+"|", len(t.Head)-1)}
+	for _, cells := range t.Rows {
+		lines = append(lines, row(cells))
+	}
+	m.raw(strings.Join(lines, "\n"))
+}

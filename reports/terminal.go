@@ -1,0 +1,163 @@
+package reports
+
+import (
+	"strings"
+
+	"github.com/brokerlab/brokerlab/reports/internal/format"
+)
+
+const (
+	terminalColumns = 100
+	// gutter is the width of the column that holds each part's label.
+	gutter = 12
+)
+
+var ansiCodes = map[tone]string{good: "1;32", bad: "1;31", doubt: "1;33", neutral: "1"}
+
+// terminal lays out labeled parts, one under another.
+type terminal struct {
+	out   strings.Builder
+	color bool
+	// label goes in the gutter of the next line.
+	label status
+}
+
+func terminalSummary(r run, color bool) string {
+	t := &terminal{color: color}
+	t.verdict(r)
+	t.out.WriteString("\n")
+	t.part("Run", r.Name+": "+r.Subject())
+	t.part("Promise", r.Promise...)
+	t.part("Messages", r.MessageSentence())
+	t.checks(r)
+	t.part("Throughput", r.ThroughputSentence())
+	t.latency(r)
+
+	if len(r.Thresholds) > 0 {
+		t.out.WriteString("\n")
+		t.part("Thresholds")
+	}
+	for _, e := range r.Expectations() {
+		t.finding(e.Status.Tone, e.Name+" "+e.Status.Text, e.Comparison())
+	}
+	if len(r.Warnings) > 0 {
+		t.out.WriteString("\n")
+	}
+	for _, warning := range r.Warnings {
+		t.label = status{doubt, "Warning"}
+		t.paragraph("", warning)
+	}
+	return t.out.String()
+}
+
+func (t *terminal) verdict(r run) {
+	outcome := r.Outcome()
+	word := strings.ToUpper(outcome.Text)
+	lines := format.Wrap(word+"  "+r.Headline(), terminalColumns)
+	lines[0] = t.paint(outcome.Tone, word) + strings.TrimPrefix(lines[0], word)
+	t.out.WriteString(strings.Join(lines, "\n") + "\n")
+	for _, reason := range r.Reasons {
+		t.out.WriteString("  - " + strings.Join(format.Wrap(reason, terminalColumns-4), "\n    ") + "\n")
+	}
+}
+
+func (t *terminal) checks(r run) {
+	t.part("Checks")
+	for _, c := range r.Found() {
+		if c.Allowed {
+			t.finding(c.Status.Tone, c.Kind+": "+c.Status.Text, c.Excuse)
+		} else {
+			t.finding(c.Status.Tone, c.Kind+": "+c.Status.Text, c.Meaning)
+		}
+		if len(c.Examples) > 0 {
+			t.paragraph("  ", "Example: "+c.Examples[0].Text)
+		}
+	}
+	t.paragraph("", r.ClearChecks())
+}
+
+func (t *terminal) latency(r run) {
+	latencies := r.LatencyTable()
+	if len(latencies.Rows) == 0 {
+		t.part("Latency", r.LatencyNotes()...)
+		return
+	}
+	t.out.WriteString("\n")
+	for i, line := range align(append([][]string{latencies.Head}, latencies.Rows...)) {
+		if i == 0 {
+			line = t.paint(neutral, line)
+		}
+		t.out.WriteString(line + "\n")
+	}
+	for _, note := range r.LatencyNotes() {
+		t.out.WriteString(strings.Join(format.Wrap(note, terminalColumns), "\n") + "\n")
+	}
+}
+
+// align sets the first column flush left and the figures flush right, with
+// thinMark hanging outside them so that units stay in line.
+func align(rows [][]string) []string {
+	lines := make([]string, len(rows))
+	for column := range rows[0] {
+		cells, widest := make([]string, len(rows)), 0
+		for i, row := range rows {
+			if cells[i] = row[column]; !strings.HasSuffix(cells[i], thinMark) {
+				cells[i] += " "
+			}
+			widest = max(widest, format.Width(cells[i]))
+		}
+		for i, cell := range cells {
+			padding := strings.Repeat(" ", widest-format.Width(cell))
+			if column == 0 {
+				lines[i] = cell + padding
+			} else {
+				lines[i] += " " + padding + cell
+			}
+		}
+	}
+	for i := range lines {
+		lines[i] = strings.TrimRight(lines[i], " ")
+	}
+	return lines
+}
+
+func (t *terminal) part(label string, paragraphs ...string) {
+	t.label = status{neutral, label}
+	for _, text := range paragraphs {
+		t.paragraph("", text)
+	}
+}
+
+// finding writes a colored title, and its detail beside it where that fits.
+func (t *terminal) finding(shade tone, title, detail string) {
+	const room = terminalColumns - gutter
+	if detail != "" && format.Width(title+"  "+detail) <= room {
+		t.line(t.paint(shade, title) + "  " + detail)
+		return
+	}
+	for _, line := range format.Wrap(title, room) {
+		t.line(t.paint(shade, line))
+	}
+	if detail != "" {
+		t.paragraph("  ", detail)
+	}
+}
+
+func (t *terminal) paragraph(indent, text string) {
+	for _, line := range format.Wrap(text, terminalColumns-gutter-len(indent)) {
+		t.line(indent + line)
+	}
+}
+
+func (t *terminal) line(text string) {
+	padding := strings.Repeat(" ", gutter-len(t.label.Text))
+	t.out.WriteString(t.paint(t.label.Tone, t.label.Text) + padding + text + "\n")
+	t.label = status{}
+}
+
+func (t *terminal) paint(shade tone, text string) string {
+	if !t.color || text == "" {
+		return text
+	}
+	return "\x1b[" + ansiCodes[shade] + "m" + text + "\x1b[0m"
+}

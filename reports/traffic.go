@@ -1,0 +1,76 @@
+package reports
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/reports/internal/format"
+)
+
+// Subject says what was measured, under what load and for how long.
+func (r run) Subject() string {
+	parts := []string{r.Target.Name}
+	if r.Target.Nodes > 0 {
+		parts[0] += " (" + format.Counted(r.Target.Nodes, "node") + ")"
+	}
+	if r.FlatOut() {
+		parts = append(parts, "flat out")
+	} else {
+		parts = append(parts, perSecond(r.Load.Rate))
+	}
+	parts = append(parts, format.Bytes(float64(r.Load.SizeBytes))+" messages")
+	if r.Load.Acks != "" {
+		parts = append(parts, "acks="+r.Load.Acks)
+	}
+	if r.Measured() {
+		parts = append(parts, format.Seconds(r.DurationS)+" measured")
+	} else {
+		parts = append(parts, "stopped before measuring")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// MessageCounts accounts for every message of the run, warm-up included.
+func (r run) MessageCounts() []pair {
+	m := r.Messages
+	counts := []pair{
+		{"sent", format.Count(m.Sent)},
+		{r.ackedWord(), format.Count(m.Acked)},
+		{"failed", format.Count(m.Failed)},
+		{"of unknown outcome", format.Count(m.Unknown)},
+		{"received", format.Count(m.Received)},
+		{"read back", format.Count(m.ReadBack)},
+	}
+	if m.Unsent > 0 {
+		counts = append(counts, pair{"due but never sent", format.Count(m.Unsent)})
+	}
+	return counts
+}
+
+// MessageSentence is MessageCounts in a line.
+func (r run) MessageSentence() string {
+	var parts []string
+	for _, count := range r.MessageCounts() {
+		parts = append(parts, count.Value+" "+count.Name)
+	}
+	return strings.Join(parts, ", ") + "."
+}
+
+// ThroughputSentence sets the rate achieved against the rate asked.
+func (r run) ThroughputSentence() string {
+	if !r.Measured() {
+		return "Not measured: the run stopped before the end of its warm-up."
+	}
+	t := r.Throughput
+	return fmt.Sprintf("%s (%s/s) %s, %s; %s received.", perSecond(t.MessagesPerS), format.Bytes(t.BytesPerS),
+		r.ackedWord(), r.againstRateAsked(), perSecond(t.ReceivedPerS))
+}
+
+func (r run) againstRateAsked() string {
+	if r.FlatOut() {
+		return "flat out"
+	}
+	return format.Percent(r.Throughput.MessagesPerS, r.Load.Rate) + " of the " + format.Number(r.Load.Rate) + " asked"
+}
+
+func perSecond(rate float64) string { return format.Number(rate) + " msg/s" }
