@@ -57,20 +57,20 @@ func (r run) Outcome() status {
 
 // Headline says what the verdict means. A pass that excused something says so.
 func (r run) Headline() string {
-	found := r.Found()
+	var found []string
+	for _, c := range r.Found() {
+		found = append(found, format.Count(c.Count)+" "+c.Kind)
+	}
 	switch {
 	case r.Verdict == result.Inconclusive:
 		return "This run cannot say whether the broker kept its promise."
-	case r.Verdict == result.Pass && len(found) == 0:
-		return "The broker kept its promise."
+	case slices.ContainsFunc(r.Checks(), check.Broken):
+		// Not "broke its promise": a run may require more than was promised.
+		return "The broker failed verification."
+	case r.Verdict == result.Pass && len(found) > 0:
+		return "The broker kept its promise, which allows what was found: " + strings.Join(found, ", ") + "."
 	case r.Verdict == result.Pass:
-		var counts []string
-		for _, c := range found {
-			counts = append(counts, format.Count(c.Count)+" "+c.Kind)
-		}
-		return "The broker kept its promise, which allows what was found: " + strings.Join(counts, ", ") + "."
-	case slices.ContainsFunc(found, check.Broken):
-		return "The checks found what this run does not allow."
+		return "The broker kept its promise."
 	case slices.ContainsFunc(r.Thresholds, func(t result.Threshold) bool { return !t.Met }):
 		return "The run missed a threshold."
 	default:
@@ -117,7 +117,7 @@ func (r run) ClearChecks() string {
 	case found > 0:
 		return format.Counted(rest, "other check") + " found nothing."
 	case r.Verdict == result.Inconclusive:
-		return format.Counted(rest, "check") + " found nothing, which an inconclusive run does not prove."
+		return format.Counted(rest, "check") + " found nothing, but that proves little in an inconclusive run."
 	default:
 		return format.Counted(rest, "check") + " found nothing."
 	}

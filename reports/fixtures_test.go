@@ -148,7 +148,7 @@ func latency(count, typical, worst int64) result.Latency {
 		body := float64(typical) * (1.4 - math.Pow(10, -nines))
 		return int64(math.Round(body * math.Pow(float64(worst)/(1.4*float64(typical)), share*share*(3-2*share))))
 	}
-	l := result.Latency{Count: count, Mean: typical, P50: at(0.3), P90: at(1), P99: at(2), P999: at(3), P9999: at(4), Max: at(deepest)}
+	l := result.Latency{Count: count, Mean: typical, P50: at(0.3), P90: at(1), P99: at(2), P999: at(3), P9999: at(4), Max: at(math.Inf(1))}
 	for step := range int(deepest*10) + 1 {
 		nines := float64(step) / 10
 		l.Curve = append(l.Curve, result.Point{Percentile: 100 - 100*math.Pow(10, -nines), US: at(nines)})

@@ -26,7 +26,7 @@ func writeMarkdown(w io.Writer, r run) error {
 	m.list("Promise", r.Promise)
 	m.labeled("Run", r.Subject()+".")
 	m.labeled("Messages", r.MessageSentence())
-	m.labeled("Throughput", r.ThroughputSentence())
+	m.labeled("Throughput", strings.Join(r.ThroughputSentences(), " "))
 	m.table(r.LatencyTable(), "--:")
 	m.paragraph(strings.Join(r.LatencyNotes(), " "))
 	m.checks(r)

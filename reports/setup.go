@@ -40,16 +40,17 @@ func (r run) Setup() []factSheet {
 func (r run) runFacts() []pair {
 	origin := "already running"
 	if r.Target.Launched {
-		origin = "launched for this run"
+		origin = "launched by brokerlab"
 	}
 	facts := []pair{
 		{"Target", r.Target.Name + ", " + origin},
 		{"Warm-up", format.Seconds(r.WarmupS)},
 		{"Measured", format.Seconds(r.DurationS)},
 		{"Topics", format.Count(int64(r.Load.Topics))},
-		{"Each topic", format.Counted(r.Load.Partitions, "partition") + ", " + format.Counted(r.Load.Replicas, "replica")},
-		{"Its clients", format.Counted(r.Load.Producers, "producer") + ", " +
-			format.Counted(r.Load.Subscriptions, "subscription") + " of " + format.Counted(r.Load.Consumers, "consumer")},
+		{"Per topic", format.Counted(r.Load.Partitions, "partition") + ", " + format.Counted(r.Load.Replicas, "replica")},
+		{"Producers", format.Count(int64(r.Load.Producers)) + " per topic"},
+		{"Subscriptions", format.Count(int64(r.Load.Subscriptions)) + " per topic"},
+		{"Consumers", format.Count(int64(r.Load.Consumers)) + " per subscription"},
 	}
 	compression := r.Load.Compression
 	if ratio := r.Throughput.CompressionRatio; ratio > 0 && compression != "none" {

@@ -30,7 +30,7 @@ func terminalSummary(r run, color bool) string {
 	t.part("Promise", r.Promise...)
 	t.part("Messages", r.MessageSentence())
 	t.checks(r)
-	t.part("Throughput", r.ThroughputSentence())
+	t.part("Throughput", r.ThroughputSentences()...)
 	t.latency(r)
 
 	if len(r.Thresholds) > 0 {
@@ -111,7 +111,7 @@ func align(rows [][]string) []string {
 			if column == 0 {
 				lines[i] = cell + padding
 			} else {
-				lines[i] += " " + padding + cell
+				lines[i] += "  " + padding + cell
 			}
 		}
 	}
@@ -131,8 +131,8 @@ func (t *terminal) part(label string, paragraphs ...string) {
 // finding writes a colored title, and its detail beside it where that fits.
 func (t *terminal) finding(shade tone, title, detail string) {
 	const room = terminalColumns - gutter
-	if detail != "" && format.Width(title+"  "+detail) <= room {
-		t.line(t.paint(shade, title) + "  " + detail)
+	if detail != "" && format.Width(title+" - "+detail) <= room {
+		t.line(t.paint(shade, title) + " - " + detail)
 		return
 	}
 	for _, line := range format.Wrap(title, room) {

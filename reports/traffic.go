@@ -18,7 +18,7 @@ func (r run) Subject() string {
 	} else {
 		parts = append(parts, perSecond(r.Load.Rate))
 	}
-	parts = append(parts, format.Bytes(float64(r.Load.SizeBytes))+" messages")
+	parts = append(parts, format.ExactBytes(int64(r.Load.SizeBytes))+" messages")
 	if r.Load.Acks != "" {
 		parts = append(parts, "acks="+r.Load.Acks)
 	}
@@ -56,14 +56,20 @@ func (r run) MessageSentence() string {
 	return strings.Join(parts, ", ") + "."
 }
 
-// ThroughputSentence sets the rate achieved against the rate asked.
-func (r run) ThroughputSentence() string {
+// ThroughputSentences set the rate achieved against the rate asked.
+func (r run) ThroughputSentences() []string {
 	if !r.Measured() {
-		return "Not measured: the run stopped before the end of its warm-up."
+		return []string{"Not measured: the run stopped before the end of its warm-up."}
 	}
 	t := r.Throughput
-	return fmt.Sprintf("%s (%s/s) %s, %s; %s received.", perSecond(t.MessagesPerS), format.Bytes(t.BytesPerS),
-		r.ackedWord(), r.againstRateAsked(), perSecond(t.ReceivedPerS))
+	received := perSecond(t.ReceivedPerS) + " received"
+	if r.Load.Subscriptions > 1 {
+		received += " over " + format.Counted(r.Load.Subscriptions, "subscription")
+	}
+	return []string{
+		fmt.Sprintf("%s (%s/s) %s, %s.", perSecond(t.MessagesPerS), format.Bytes(t.BytesPerS), r.ackedWord(), r.againstRateAsked()),
+		received + ".",
+	}
 }
 
 func (r run) againstRateAsked() string {

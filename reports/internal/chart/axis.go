@@ -47,7 +47,7 @@ func Latency(title string, lowest, highest int64) Axis {
 	low := max(float64(lowest), 1)
 	high := max(float64(highest), low*2)
 	multiples := []float64{1}
-	if high/low <= 50 {
+	if high/low <= 100 {
 		multiples = []float64{1, 2, 5}
 	}
 	var ticks []tick

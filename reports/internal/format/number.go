@@ -8,6 +8,8 @@ import (
 	"strings"
 )
 
+var byteUnits = []string{"B", "KiB", "MiB", "GiB", "TiB"}
+
 // Count writes n exactly, with thousands separated.
 func Count(n int64) string {
 	return group(strconv.FormatInt(n, 10))
@@ -50,11 +52,20 @@ func Seconds(s float64) string {
 
 // Bytes writes a size in binary units.
 func Bytes(n float64) string {
-	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	units := byteUnits
 	for n >= 1024 && len(units) > 1 {
 		n, units = n/1024, units[1:]
 	}
 	return Number(n) + " " + units[0]
+}
+
+// ExactBytes writes a size in the largest binary unit that needs no rounding.
+func ExactBytes(n int64) string {
+	units := byteUnits
+	for n != 0 && n%1024 == 0 && len(units) > 1 {
+		n, units = n/1024, units[1:]
+	}
+	return Count(n) + " " + units[0]
 }
 
 // Percent writes part as a share of whole, which must be positive. It adds
