@@ -1,0 +1,144 @@
+package history
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+)
+
+// Reader reads a complete history file, as often as needed, a block at a time.
+type Reader struct {
+	Header Header
+
+	in     io.ReaderAt
+	blocks []blockRef
+}
+
+type blockRef struct {
+	at      int64
+	bytes   uint32
+	process uint32
+}
+
+// Visit is given a block's events, which are valid until it returns. An error
+// ends the scan.
+type Visit func(process uint32, events []Event) error
+
+// NewReader opens the history in the first size bytes of in. It refuses a
+// truncated one. Damage within a block is found when that block is scanned.
+func NewReader(in io.ReaderAt, size int64) (*Reader, error) {
+	preamble := make([]byte, preambleBytes)
+	if _, err := in.ReadAt(preamble, 0); err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("reading the history: %w", err)
+	}
+	if string(preamble[:len(magic)]) != magic {
+		return nil, errors.New("not a brokerlab history")
+	}
+	if v := binary.LittleEndian.Uint32(preamble[len(magic):]); v != formatVersion {
+		return nil, fmt.Errorf("the history has format version %d, and this brokerlab reads version %d", v, formatVersion)
+	}
+	r := &Reader{in: in}
+	if err := r.index(size); err != nil {
+		return nil, err
+	}
+	if err := r.readHeader(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Reader) index(size int64) error {
+	frame := make([]byte, frameBytes)
+	for at := int64(preambleBytes); ; {
+		if at+frameBytes > size {
+			return fmt.Errorf("the history is truncated at byte %d", size)
+		}
+		if n, err := r.in.ReadAt(frame, at); n < frameBytes {
+			return fmt.Errorf("reading the history at byte %d: %w", at, err)
+		}
+		ref := blockRef{at, binary.LittleEndian.Uint32(frame), binary.LittleEndian.Uint32(frame[4:])}
+		if ref.bytes > maxPayloadBytes {
+			return fmt.Errorf("the history is damaged at byte %d: a block claims %d bytes", at, ref.bytes)
+		}
+		at += frameBytes + int64(ref.bytes)
+		if ref.process != endProcess {
+			r.blocks = append(r.blocks, ref)
+			continue
+		}
+		if at != size {
+			return fmt.Errorf("the history is damaged at byte %d: its end block is not at its end", ref.at)
+		}
+		_, err := r.readBlock(ref, nil)
+		return err
+	}
+}
+
+func (r *Reader) readHeader() error {
+	if len(r.blocks) == 0 || r.blocks[0].process != headerProcess {
+		return fmt.Errorf("the history is damaged at byte %d: no header", preambleBytes)
+	}
+	block, err := r.readBlock(r.blocks[0], nil)
+	if err != nil {
+		return err
+	}
+	r.blocks = r.blocks[1:]
+	if err := json.Unmarshal(block[frameBytes:], &r.Header); err != nil {
+		return fmt.Errorf("the history's header is malformed: %w", err)
+	}
+	if n := r.Header.Subscriptions; n < 0 || n > math.MaxUint16 {
+		return fmt.Errorf("the history's header is malformed: %d subscriptions", n)
+	}
+	return nil
+}
+
+func (r *Reader) readBlock(ref blockRef, buf []byte) ([]byte, error) {
+	size := frameBytes + int(ref.bytes)
+	buf = slices.Grow(buf[:0], size)[:size]
+	if n, err := r.in.ReadAt(buf, ref.at); n < size {
+		return nil, fmt.Errorf("reading the history at byte %d: %w", ref.at, err)
+	}
+	if binary.LittleEndian.Uint32(buf[8:]) != blockChecksum(buf) {
+		return nil, fmt.Errorf("the history is damaged at byte %d: wrong checksum", ref.at)
+	}
+	return buf, nil
+}
+
+// Scan visits every event.
+func (r *Reader) Scan(visit Visit) error {
+	return r.scan(func(uint32) bool { return true }, visit)
+}
+
+// ScanProcess visits the events of one process, and reads no others.
+func (r *Reader) ScanProcess(process uint32, visit Visit) error {
+	return r.scan(func(p uint32) bool { return p == process }, visit)
+}
+
+func (r *Reader) scan(wanted func(process uint32) bool, visit Visit) error {
+	var block []byte
+	var events []Event
+	for _, ref := range r.blocks {
+		if !wanted(ref.process) {
+			continue
+		}
+		var err error
+		if block, err = r.readBlock(ref, block); err != nil {
+			return err
+		}
+		events = events[:0]
+		var e Event
+		for d := (decoder{rest: block[frameBytes:]}); len(d.rest) > 0; {
+			if err := d.next(&e); err != nil {
+				return fmt.Errorf("the history is damaged at byte %d: %w", ref.at+int64(len(block)-len(d.rest)), err)
+			}
+			events = append(events, e)
+		}
+		if err := visit(ref.process, events); err != nil {
+			return err
+		}
+	}
+	return nil
+}
