@@ -1,12 +1,24 @@
 package spec
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
 
 // Override sets one scenario key from the command line.
 type Override struct {
 	// Flag, such as "--rate", is what an error blames.
 	Flag string
-	// Key is a dotted scenario key, such as "workload.rate".
+	// Key is a dotted scenario key, such as "workload.rate". The key "target"
+	// takes a system, a URL or the path of a target file.
 	Key   string
 	Value string
 }
@@ -20,15 +32,164 @@ type Source struct {
 	Overrides []Override
 }
 
-// Load resolves a source.
-func Load(Source) (s Scenario, warnings []string, err error) {
-	return Scenario{Name: "steady", Seed: 1, Target: Target{System: "reference", Nodes: 1, DataLimitBytes: 10 << 30}, Workload: Workload{
-		Pattern: "log", Delivery: "at-least-once", Topics: 1, Partitions: 6, Producers: 1, Subscriptions: 1, Consumers: 1,
-		Rate: 20000, Warmup: 2 * time.Second, Duration: 10 * time.Second, Drain: 30 * time.Second, MaxLag: 50 * time.Millisecond,
-		SizeBytes: 1024, KeyOrder: "round-robin", Acks: "all", Idempotence: true, Compression: "none", Partitioner: "sticky",
-		Linger: time.Millisecond, BatchBytes: 1_000_000, BufferBytes: 32 << 20, FetchBytes: 1 << 20,
-	}}, nil, nil
+// Load resolves a source: overrides win over the driver file, that over the
+// scenario, and that over the defaults. Each warning, and the error, is one line
+// that starts with the place to look at.
+func Load(source Source) (s Scenario, warnings []string, err error) {
+	d := newDraft()
+	if err = d.readSource(source); err == nil {
+		s, err = d.resolve()
+	}
+	if err != nil {
+		return Scenario{}, nil, errors.New(printable(err.Error()))
+	}
+	for _, warning := range d.warnings {
+		warnings = append(warnings, printable(warning))
+	}
+	return s, warnings, nil
 }
 
-// YAML writes the scenario as a file.
-func (Scenario) YAML() []byte { return []byte("version: 1\n") }
+func (d *draft) readSource(source Source) error {
+	if err := d.readScenarioArgument(source.Scenario); err != nil {
+		return err
+	}
+	if source.Driver != "" {
+		if err := d.readDriverArgument(source.Driver); err != nil {
+			return err
+		}
+	}
+	for _, override := range source.Overrides {
+		if err := d.readOverride(override); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *draft) readScenarioArgument(argument string) error {
+	file, name, err := d.openScenario(argument)
+	if err != nil {
+		return err
+	}
+	root, err := d.rootOf(file)
+	if err != nil {
+		return err
+	}
+	d.defaultName = strings.ToValidUTF8(name, "\ufffd")
+	switch formatOf(root) {
+	case driverFormat:
+		return fmt.Errorf("%[1]s: is an OpenMessaging driver file, not a scenario; pass it as --driver %[1]s", root.File)
+	case workloadFormat:
+		return d.readWorkloadFile(root)
+	default:
+		return d.readScenarioFile(root)
+	}
+}
+
+// openScenario prefers a built-in to a file of the same name, so that a name
+// means the same in every folder.
+func (d *draft) openScenario(argument string) (file yamlfile.File, name string, err error) {
+	info, statErr := os.Stat(argument)
+	for i, builtin := range Builtins() {
+		_, otherSpelling := yamlfile.Match(argument, []string{builtin.Name})
+		if argument == builtin.Name || argument == "" && i == 0 || otherSpelling && statErr != nil {
+			file, err = yamlfile.Parse("built-in "+builtin.Name, builtin.Text)
+			return file, builtin.Name, err
+		}
+	}
+	switch {
+	case strings.Contains(argument, "://") && statErr != nil:
+		return file, "", errors.New("the scenario is a URL; pass a broker's URL with --target")
+	case errors.Is(statErr, fs.ErrNotExist):
+		return file, "", fmt.Errorf("%s: no such file or built-in scenario; %s", argument, suggestScenario(argument))
+	case statErr == nil && info.IsDir():
+		return file, "", fmt.Errorf("%s: is a folder; name a scenario file, such as %s", argument, filepath.Join(argument, "scenario.yaml"))
+	}
+	d.scenarioDir = filepath.Dir(argument)
+	name = filepath.Base(argument)
+	if stem := strings.TrimSuffix(name, filepath.Ext(name)); stem != "" {
+		name = stem
+	}
+	file, err = yamlfile.Read(argument)
+	return file, name, err
+}
+
+func suggestScenario(argument string) string {
+	dir, base := filepath.Split(argument)
+	var neighbours []string
+	// A folder that cannot be listed only costs the suggestion.
+	files, _ := os.ReadDir(filepath.Clean(dir))
+	for _, file := range files {
+		if ext := strings.ToLower(filepath.Ext(file.Name())); ext == ".yaml" || ext == ".yml" {
+			neighbours = append(neighbours, file.Name())
+		}
+	}
+	if nearest, ok := yamlfile.Nearest(base, neighbours); ok {
+		return "did you mean " + dir + nearest + "?"
+	}
+	if nearest, ok := yamlfile.Nearest(argument, builtinNames); ok {
+		return "did you mean " + nearest + "?"
+	}
+	return "the built-in ones are " + strings.Join(builtinNames, ", ")
+}
+
+func (d *draft) readDriverArgument(path string) error {
+	file, err := yamlfile.Read(path)
+	if err != nil {
+		return fmt.Errorf("--driver %w", err)
+	}
+	root, err := d.rootOf(file)
+	if err != nil {
+		return err
+	}
+	switch formatOf(root) {
+	case driverFormat:
+		return d.readDriverFile(root)
+	case workloadFormat:
+		return fmt.Errorf("--driver %s: is an OpenMessaging workload file, not a driver file; pass it as the scenario, without --driver", path)
+	default:
+		return fmt.Errorf("--driver %s: has no driverClass, so it is not an OpenMessaging driver file; pass a scenario without --driver", path)
+	}
+}
+
+// rootOf keeps a file's warnings and returns its top-level keys.
+func (d *draft) rootOf(file yamlfile.File) (*yamlfile.Node, error) {
+	d.warnings = append(d.warnings, file.Warnings...)
+	switch root := file.Root; root.Kind {
+	case yamlfile.Map:
+		return root, nil
+	case yamlfile.Null:
+		return nil, fmt.Errorf(`%s: is empty; "brokerlab scenarios steady" prints a scenario to start from`, root.File)
+	default:
+		return nil, root.Errorf(`expected lines of "key: value", found %s`, root.Kind)
+	}
+}
+
+func (d *draft) readOverride(override Override) error {
+	key, err := canonicalKey(override.Key)
+	if err != nil {
+		return fmt.Errorf("%s: %w", override.Flag, err)
+	}
+	place := override.Flag
+	if place == "--set" {
+		place += " " + key
+	}
+	if key != "target" && isSection(key) {
+		return fmt.Errorf("%s: is a group of keys; set one of them, as in %s.NAME=VALUE", place, key)
+	}
+	d.set(entry{key: key, text: override.Value, layer: flagLayer, place: place})
+	return nil
+}
+
+// printable escapes whatever would break a line or steer a terminal.
+func printable(text string) string {
+	var line strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			line.WriteRune(r)
+		} else {
+			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return line.String()
+}

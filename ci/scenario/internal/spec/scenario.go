@@ -100,7 +100,7 @@ const (
 
 // Expectation is one line under "expect".
 type Expectation struct {
-	// Name is the key as written, such as "end_to_end_p50".
+	// Name is the key, such as "end_to_end_p50".
 	Name string
 	// Metric is "publish", "end_to_end" or "throughput".
 	Metric string

@@ -1,0 +1,228 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brokerlab/brokerlab/internal/units"
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// codec moves one field between text and a Scenario.
+type codec struct {
+	// read checks the text and stores it. It is nil where resolve has a step of its own.
+	read func(text string) error
+	// write returns the value as YAML, or nothing to leave the key out.
+	write func() string
+}
+
+// bounded is the codec of a quantity with limits.
+func bounded[T, P ~int | ~int64 | ~uint64 | ~float64](field *T, parse func(string) (P, error), format func(P) string, least, most P) codec {
+	return codec{
+		read: func(text string) error {
+			value, err := parse(text)
+			switch {
+			case err != nil:
+				return err
+			case value < least:
+				return fmt.Errorf("%s is below the limit of %s", format(value), format(least))
+			case value > most:
+				return fmt.Errorf("%s is above the limit of %s", format(value), format(most))
+			}
+			*field = T(value)
+			return nil
+		},
+		write: func() string { return format(P(*field)) },
+	}
+}
+
+func count(field *int, least, most uint64) codec {
+	grouped := func(n uint64) string {
+		if n > 1<<62 {
+			return strconv.FormatUint(n, 10)
+		}
+		return units.FormatCount(int64(n))
+	}
+	c := bounded(field, units.ParseCount, grouped, least, most)
+	c.write = func() string { return strconv.Itoa(*field) }
+	return c
+}
+
+func seed(field *uint64) codec {
+	return bounded(field, units.ParseCount, func(n uint64) string { return strconv.FormatUint(n, 10) }, 0, 1<<64-1)
+}
+
+func size[T int | int64](field *T, least, most int64) codec {
+	return bounded(field, units.ParseBytes, units.ExactBytes, least, most)
+}
+
+func duration(field *time.Duration, least, most time.Duration) codec {
+	return bounded(field, units.ParseDuration, units.FormatDuration, least, most)
+}
+
+func share(field *float64) codec { return bounded(field, units.ParseShare, units.FormatNumber, 0, 1) }
+
+func rate(field *float64) codec {
+	return bounded(field, units.ParseRate, units.FormatNumber, minRate, maxRate)
+}
+
+// zeroAs gives the zero value a word of its own, such as "max".
+func zeroAs[T int | float64](word string, field *T, c codec) codec {
+	return codec{
+		read: func(text string) error {
+			if _, ok := yamlfile.Match(text, []string{word}); ok {
+				return nil
+			}
+			if err := c.read(text); err != nil {
+				return fmt.Errorf("%w (this key also takes %s)", err, word)
+			}
+			return nil
+		},
+		write: func() string {
+			if *field == 0 {
+				return word
+			}
+			return c.write()
+		},
+	}
+}
+
+func text(field *string) codec {
+	return codec{
+		read:  func(text string) error { *field = text; return nil },
+		write: func() string { return yamlfile.Quote(*field) },
+	}
+}
+
+func choose(text string, choices ...string) (string, error) {
+	if name, ok := yamlfile.Match(text, choices); ok {
+		return name, nil
+	}
+	if strings.TrimSpace(text) == "" {
+		return "", errors.New("has no value; " + yamlfile.Suggest(text, choices))
+	}
+	return "", fmt.Errorf("unknown value %.60q; %s", text, yamlfile.Suggest(text, choices))
+}
+
+func choice(field *string, choices ...string) codec {
+	c := text(field)
+	c.read = func(text string) (err error) {
+		*field, err = choose(text, choices...)
+		return err
+	}
+	return c
+}
+
+// synonym accepts another word for a value.
+func synonym(word, means string, c codec) codec {
+	return codec{write: c.write, read: func(text string) error {
+		if strings.TrimSpace(text) == word {
+			text = means
+		}
+		return c.read(text)
+	}}
+}
+
+// notYet refuses by name the values that the format has and this release cannot run.
+func notYet(c codec, values ...string) codec {
+	return codec{write: c.write, read: func(text string) error {
+		if name, ok := yamlfile.Match(text, values); ok {
+			return fmt.Errorf("%s is not supported by this release; leave the key out to use the default", name)
+		}
+		return c.read(text)
+	}}
+}
+
+func parseBool(text string) (bool, error) {
+	if _, ok := yamlfile.Match(text, []string{"yes", "on", "y", "1"}); ok {
+		return true, nil
+	}
+	if _, ok := yamlfile.Match(text, []string{"no", "off", "n", "0"}); ok {
+		return false, nil
+	}
+	word, err := choose(text, "true", "false")
+	return word == "true", err
+}
+
+func boolean(field *bool) codec {
+	return codec{
+		read: func(text string) (err error) {
+			*field, err = parseBool(text)
+			return err
+		},
+		write: func() string { return strconv.FormatBool(*field) },
+	}
+}
+
+func version() codec {
+	return codec{
+		read: func(text string) error {
+			n, err := units.ParseCount(text)
+			if err == nil && n != FormatVersion {
+				return fmt.Errorf("this release reads version %d of the format, not %d; a later version needs a newer brokerlab", FormatVersion, n)
+			}
+			return err
+		},
+		write: func() string { return strconv.Itoa(FormatVersion) },
+	}
+}
+
+const faultsRefusal = "faults are not supported by this release; remove them to run the workload alone"
+
+func noFaults() codec {
+	return codec{
+		read: func(text string) error {
+			if text != "" && text != "[]" {
+				return errors.New(faultsRefusal)
+			}
+			return nil
+		},
+		write: func() string { return "[]" },
+	}
+}
+
+func requirements(field *[]Requirement) codec {
+	return codec{
+		read: func(text string) error {
+			for word := range strings.SplitSeq(strings.Trim(text, "[]"), ",") {
+				if strings.TrimSpace(word) == "" {
+					continue
+				}
+				name, err := choose(word, string(NoLoss), string(NoDuplicates), string(Order))
+				if err != nil {
+					return err
+				}
+				if !slices.Contains(*field, Requirement(name)) {
+					*field = append(*field, Requirement(name))
+				}
+			}
+			return nil
+		},
+		write: func() string {
+			var names []string
+			for _, requirement := range *field {
+				names = append(names, string(requirement))
+			}
+			return "[" + strings.Join(names, ", ") + "]"
+		},
+	}
+}
+
+// settings writes a section of the broker's own settings, a line for each.
+func settings(field *map[string]string) codec {
+	return codec{write: func() string {
+		if len(*field) == 0 {
+			return "{}"
+		}
+		var lines strings.Builder
+		for _, name := range slices.Sorted(maps.Keys(*field)) {
+			lines.WriteString("\n    " + yamlfile.Quote(name) + ": " + yamlfile.Quote((*field)[name]))
+		}
+		return lines.String()
+	}}
+}

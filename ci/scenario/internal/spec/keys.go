@@ -1,0 +1,146 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brokerlab/brokerlab/internal/units"
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// The sections whose keys the broker names.
+const (
+	targetSettings = "target.settings"
+	topicSettings  = "workload.topic_settings"
+)
+
+// key is one key of the scenario format.
+type key struct {
+	name string
+	// fallback is the default as a user would write it. Without one, the field
+	// stays zero or is derived from other keys.
+	fallback string
+	codec
+}
+
+// keysOf is the scenario format: every key, bound to its field of s, in the
+// order in which it is written. A new key is one more line here.
+func keysOf(s *Scenario) []key {
+	t, w := &s.Target, &s.Workload
+	keys := []key{
+		{"version", "", version()},
+		{"name", "", text(&s.Name)},
+		{"seed", "1", seed(&s.Seed)},
+
+		{"target.system", "reference", targetPart(&t.System)},
+		{"target.url", "", targetPart(&t.URL)},
+		{"target.file", "", targetPart(&t.File)},
+		{"target.nodes", "1", launchOnly(t, count(&t.Nodes, 1, maxNodes))},
+		{"target.data_limit", "10GiB", launchOnly(t, size(&t.DataLimitBytes, 64*units.MiB, 1<<50))},
+		{targetSettings, "", launchOnly(t, settings(&t.Settings))},
+
+		{"workload.pattern", "log", notYet(choice(&w.Pattern, "log"), "queue", "pubsub", "pipeline")},
+		{"workload.delivery", "at-least-once", notYet(choice(&w.Delivery, "at-least-once"), "at-most-once", "exactly-once")},
+		{"workload.topics", "1", count(&w.Topics, 1, 10_000)},
+		{"workload.partitions", "6", count(&w.Partitions, 1, maxPartitions)},
+		{"workload.replicas", "auto", zeroAs("auto", &w.Replicas, count(&w.Replicas, 1, 32_767))},
+		{"workload.producers", "1", count(&w.Producers, 1, 256)},
+		{"workload.subscriptions", "1", count(&w.Subscriptions, 1, maxConsumers)},
+		{"workload.consumers", "1", count(&w.Consumers, 1, maxConsumers)},
+		{"workload.rate", "20000", zeroAs("max", &w.Rate, rate(&w.Rate))},
+		{"workload.warmup", "2s", duration(&w.Warmup, 0, maxRun)},
+		{"workload.duration", "10s", duration(&w.Duration, time.Millisecond, maxRun)},
+		{"workload.drain", "30s", duration(&w.Drain, time.Millisecond, maxRun)},
+		{"workload.max_lag", "50ms", duration(&w.MaxLag, time.Microsecond, maxRun)},
+		{"workload.size", "1KiB", size(&w.SizeBytes, minMessageBytes, 64*units.MiB)},
+		{"workload.compressibility", "0", share(&w.Compressibility)},
+		{"workload.payload_file", "", text(&w.PayloadFile)},
+		{"workload.keys", "none", zeroAs("none", &w.Keys, count(&w.Keys, 0, 1_000_000))},
+		{"workload.key_order", "round-robin", choice(&w.KeyOrder, "round-robin", "random")},
+		{"workload.acks", "all", synonym("-1", "all", choice(&w.Acks, "0", "1", "all"))},
+		{"workload.idempotence", "", boolean(&w.Idempotence)},
+		{"workload.compression", "none", choice(&w.Compression, "none", "gzip", "snappy", "lz4", "zstd")},
+		{"workload.partitioner", "sticky", choice(&w.Partitioner, "sticky", "round-robin")},
+		{"workload.linger", "1ms", duration(&w.Linger, 0, time.Minute)},
+		{"workload.batch_size", "1000000", size(&w.BatchBytes, 0, 100*units.MiB)},
+		{"workload.buffer_size", "32MiB", size(&w.BufferBytes, 1, 16*units.GiB)},
+		{"workload.fetch_size", "1MiB", size(&w.FetchBytes, 1, units.GiB)},
+		{topicSettings, "", settings(&w.TopicSettings)},
+
+		{"faults", "", noFaults()},
+		{"require", "", requirements(&s.Require)},
+	}
+	return append(keys, expectationKeys(&s.Expect)...)
+}
+
+// keyNames holds the dotted name of every key.
+var keyNames = func() (names []string) {
+	for _, k := range keysOf(&Scenario{}) {
+		names = append(names, k.name)
+	}
+	return names
+}()
+
+func isSettings(key string) bool { return key == targetSettings || key == topicSettings }
+
+// isSection reports whether the key holds other keys.
+func isSection(key string) bool { return isSettings(key) || len(namesUnder(key+".")) > 0 }
+
+// namesUnder lists the names that can follow a prefix, which is empty or ends in a dot.
+func namesUnder(prefix string) []string {
+	var names []string
+	for _, dotted := range keyNames {
+		rest, ok := strings.CutPrefix(dotted, prefix)
+		if name, _, _ := strings.Cut(rest, "."); ok && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// canonicalKey returns the proper spelling of a dotted key. The name of a
+// broker's setting is not ours to know, and stays as written.
+func canonicalKey(written string) (string, error) {
+	prefix, rest := "", written
+	for {
+		word, after, more := strings.Cut(rest, ".")
+		name, ok := yamlfile.Match(word, namesUnder(prefix))
+		key := prefix + name
+		switch {
+		case !ok || more && !isSection(key):
+			return "", fmt.Errorf("unknown key %.60q; %s", prefix+rest, suggestKey(prefix, rest))
+		case !more:
+			return key, nil
+		case isSettings(key) && (after == "" || len(after) > maxSettingNameBytes):
+			return "", fmt.Errorf("%s: the name of a setting takes 1 to %d bytes", key, maxSettingNameBytes)
+		case isSettings(key):
+			return key + "." + after, nil
+		}
+		prefix, rest = key+".", after
+	}
+}
+
+// suggestKey allows for a key in the wrong section as well as for a typo.
+func suggestKey(prefix, written string) string {
+	for _, section := range []string{"", "target.", "workload.", "expect."} {
+		if name, ok := yamlfile.Match(written, namesUnder(section)); ok {
+			if section == "" {
+				return name + " belongs at the top level"
+			}
+			return "did you mean " + section + name + "?"
+		}
+	}
+	word, _, dotted := strings.Cut(written, ".")
+	if field, ok := yamlfile.Match(word, workloadFieldNames()); ok && workloadKeyOf(field) != "" {
+		return "did you mean " + workloadKeyOf(field) + "?"
+	}
+	if _, near := yamlfile.Nearest(word, namesUnder(prefix)); dotted && !near && prefix != "expect." {
+		return "a broker's own setting goes under " + topicSettings + " or " + targetSettings
+	}
+	if nearest, ok := yamlfile.Nearest(written, namesUnder(prefix)); ok {
+		return "did you mean " + nearest + "?"
+	}
+	return yamlfile.Suggest(word, namesUnder(prefix))
+}

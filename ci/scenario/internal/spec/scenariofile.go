@@ -1,0 +1,104 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// scenarioReader turns a scenario file into entries.
+type scenarioReader struct {
+	*draft
+	// seen finds a key set twice in two spellings, which YAML itself allows.
+	seen map[string]yamlfile.Position
+}
+
+func (d *draft) readScenarioFile(root *yamlfile.Node) error {
+	// A newer file must be refused for its version, not for the first key it adds.
+	if field, ok := root.Find("version"); ok {
+		if err := version().read(field.Value.Text); err != nil {
+			return field.Errorf("version: %w", err)
+		}
+	}
+	r := scenarioReader{draft: d, seen: map[string]yamlfile.Position{}}
+	return r.readSection("", root)
+}
+
+func (r scenarioReader) readSection(prefix string, section *yamlfile.Node) error {
+	for i, field := range section.Fields {
+		key, err := canonicalKey(prefix + field.Key)
+		if err != nil {
+			if i > 0 && field.Value.Kind == yamlfile.Null && field.Line == section.Fields[i-1].Line {
+				return field.Errorf("%s%s: inside braces a comma ends the value; put the value in quotes", prefix, section.Fields[i-1].Key)
+			}
+			return field.Errorf("%w", err)
+		}
+		field.Key = key
+		if err := r.readField(field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r scenarioReader) readField(field yamlfile.Field) error {
+	key, value := field.Key, field.Value
+	isSetting := strings.HasPrefix(key, targetSettings+".") || strings.HasPrefix(key, topicSettings+".")
+	switch {
+	case value.Kind == yamlfile.Map && (isSection(key) || isSetting):
+		return r.readSection(key+".", value)
+	case key == "target" && value.Kind == yamlfile.Scalar:
+	case isSection(key) && value.Kind == yamlfile.Null:
+		return nil
+	case isSection(key):
+		return field.Errorf(`%s: expected indented lines of "key: value", found %s`, key, value.Kind)
+	case isSetting && value.Kind == yamlfile.Null:
+		return field.Errorf(`%s: has no value; write "" for an empty one`, key)
+	case key == "faults" && len(value.Items)+len(value.Fields) > 0:
+		r.set(entry{key: key, layer: fileLayer, place: placeOf(field), refusal: faultsRefusal})
+		return nil
+	case key == "faults" && value.Kind != yamlfile.Scalar:
+		return nil
+	}
+
+	text, err := valueText(field, isSetting || key == "require")
+	if err != nil {
+		return err
+	}
+	if err := r.checkUnique(field); err != nil {
+		return err
+	}
+	r.set(entry{key: key, text: text, layer: fileLayer, place: placeOf(field)})
+	return nil
+}
+
+func (r scenarioReader) checkUnique(field yamlfile.Field) error {
+	slot := field.Key
+	if slices.Contains(targetKeys, slot) {
+		slot = "the target (one of system, url and file)"
+	} else if strings.HasPrefix(slot, topicSettings) {
+		slot = strings.ToLower(slot)
+	}
+	if first, ok := r.seen[slot]; ok {
+		return setTwice(slot, first, field.Position)
+	}
+	r.seen[slot] = field.Position
+	return nil
+}
+
+// valueText returns a field's value, with commas between the items of a list.
+func valueText(field yamlfile.Field, listAllowed bool) (string, error) {
+	if !listAllowed || field.Value.Kind != yamlfile.List {
+		return scalarText(field)
+	}
+	var items []string
+	for _, item := range field.Value.Items {
+		text, err := scalarText(yamlfile.Field{Key: field.Key, Position: item.Position, Value: item})
+		if err != nil {
+			return "", err
+		}
+		items = append(items, text)
+	}
+	return strings.Join(items, ","), nil
+}

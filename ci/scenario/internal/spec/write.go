@@ -1,0 +1,34 @@
+package spec
+
+import (
+	"bytes"
+	"strings"
+)
+
+// YAML writes a scenario file with every key that applies. Loading it gives the
+// same Scenario, whatever the defaults of a later release may be.
+func (s Scenario) YAML() []byte {
+	var out bytes.Buffer
+	openSection := ""
+	for _, k := range keysOf(&s) {
+		value := k.write()
+		if value == "" {
+			continue
+		}
+		line := k.name + ":"
+		if section, name, nested := strings.Cut(k.name, "."); nested {
+			if section != openSection {
+				out.WriteString(section + ":\n")
+			}
+			openSection, line = section, "  "+name+":"
+		}
+		if !strings.HasPrefix(value, "\n") {
+			line += " "
+		}
+		out.WriteString(line + value + "\n")
+	}
+	if len(s.Expect) == 0 {
+		out.WriteString("expect: {}\n")
+	}
+	return out.Bytes()
+}
