@@ -29,7 +29,7 @@ func FormatBytes(n int64) string {
 // ExactBytes writes a size that ParseBytes reads back unchanged, as in "64MiB".
 func ExactBytes(n int64) string {
 	unit := 0
-	for n != 0 && n%1024 == 0 {
+	for n != 0 && n%1024 == 0 && binaryUnits[unit] != "TiB" {
 		n /= 1024
 		unit++
 	}

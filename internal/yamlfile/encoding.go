@@ -19,6 +19,8 @@ var (
 	layoutSpace = regexp.MustCompile(`(?m)^[ \x{a0}]*-?\x{a0}[ \x{a0}]*|:\x{a0}+|\x{a0}+$`)
 	// blankLine matches lines that the parser may mistake for indentation.
 	blankLine = regexp.MustCompile(`(?m)^[ \t]+$`)
+	// codeFence matches a whole file that was copied from Markdown with its fence.
+	codeFence = regexp.MustCompile("(?s)^(\\s*)```\\w*(\n.*\n)```\\s*$")
 )
 
 // decode returns the file as UTF-8 with "\n" after every line.
@@ -42,6 +44,7 @@ func decode(name string, data []byte) (text string, warnings []string, err error
 	text = layoutSpace.ReplaceAllStringFunc(lineEndings.Replace(text), func(space string) string {
 		return strings.ReplaceAll(space, "\u00a0", " ")
 	})
+	text = codeFence.ReplaceAllString(text, "$1$2")
 	return strings.TrimSuffix(blankLine.ReplaceAllString(text, ""), "\n") + "\n", warnings, nil
 }
 

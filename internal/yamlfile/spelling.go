@@ -3,13 +3,15 @@ package yamlfile
 import (
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
-// fold removes letter case and the separators between words. A leading dash
-// stays, since it is a sign.
+// fold removes letter case, letter width and the separators between words. A
+// leading dash stays, since it is a sign.
 func fold(word string) string {
 	var folded strings.Builder
-	for i, r := range strings.TrimSpace(word) {
+	for i, r := range strings.TrimSpace(norm.NFKC.String(word)) {
 		if i == 0 || r != '_' && r != '-' && !unicode.IsSpace(r) {
 			folded.WriteRune(unicode.ToLower(r))
 		}

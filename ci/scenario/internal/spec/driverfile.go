@@ -121,9 +121,10 @@ func simpleClassName(class string) string { return class[strings.LastIndex(class
 // since that may be a secret.
 func (d *draft) readProperty(section string, p property) error {
 	name := strings.ToLower(p.name)
-	e := entry{text: p.value, layer: driverLayer, place: p.Position.String() + ": " + p.name}
-	rule, known := clientProperties[name]
-	if (known || section == topicConfig) && joinedProperties.MatchString(p.value) {
+	e := entry{text: p.value, layer: driverLayer, place: fmt.Sprintf("%s: %s", p.Position, p.name)}
+	rule := clientProperties[name]
+	// Only a JAAS configuration has name=value pairs of its own.
+	if !strings.HasSuffix(name, "jaas.config") && joinedProperties.MatchString(p.value) {
 		return fmt.Errorf(`shares its line with another property; write "%s: |" and then one on each line`, section)
 	}
 	var err error

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
@@ -64,7 +65,7 @@ func setTwice(key string, first, second yamlfile.Position) error {
 }
 
 // placeOf names a field for an error or a warning.
-func placeOf(field yamlfile.Field) string { return field.Position.String() + ": " + field.Key }
+func placeOf(field yamlfile.Field) string { return fmt.Sprintf("%s: %s", field.Position, field.Key) }
 
 // scalarText returns the value of a field that takes one value, or none.
 func scalarText(field yamlfile.Field) (string, error) {

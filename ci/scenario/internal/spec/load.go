@@ -71,6 +71,9 @@ func (d *draft) readScenarioArgument(argument string) error {
 	if err != nil {
 		return err
 	}
+	if file.Root.Kind == yamlfile.Null {
+		return fmt.Errorf(`%s: is empty; "brokerlab scenarios steady" prints a scenario to start from`, argument)
+	}
 	root, err := d.rootOf(file)
 	if err != nil {
 		return err
@@ -155,14 +158,10 @@ func (d *draft) readDriverArgument(path string) error {
 // rootOf keeps a file's warnings and returns its top-level keys.
 func (d *draft) rootOf(file yamlfile.File) (*yamlfile.Node, error) {
 	d.warnings = append(d.warnings, file.Warnings...)
-	switch root := file.Root; root.Kind {
-	case yamlfile.Map:
-		return root, nil
-	case yamlfile.Null:
-		return nil, fmt.Errorf(`%s: is empty; "brokerlab scenarios steady" prints a scenario to start from`, root.File)
-	default:
+	if root := file.Root; root.Kind != yamlfile.Map {
 		return nil, root.Errorf(`expected lines of "key: value", found %s`, root.Kind)
 	}
+	return file.Root, nil
 }
 
 func (d *draft) readOverride(override Override) error {

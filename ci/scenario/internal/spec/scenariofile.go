@@ -29,7 +29,7 @@ func (r scenarioReader) readSection(prefix string, section *yamlfile.Node) error
 	for i, field := range section.Fields {
 		key, err := canonicalKey(prefix + field.Key)
 		if err != nil {
-			if i > 0 && field.Value.Kind == yamlfile.Null && field.Line == section.Fields[i-1].Line {
+			if i > 0 && splitAtComma(section.Fields[i-1], field) {
 				return field.Errorf("%s%s: inside braces a comma ends the value; put the value in quotes", prefix, section.Fields[i-1].Key)
 			}
 			return field.Errorf("%w", err)
@@ -40,6 +40,14 @@ func (r scenarioReader) readSection(prefix string, section *yamlfile.Node) error
 		}
 	}
 	return nil
+}
+
+// splitAtComma reports whether an unknown key looks like the tail of the value
+// before it, as in {rate: 10,000} or {url: kafka://a:1,b:2}.
+func splitAtComma(before, unknown yamlfile.Field) bool {
+	secondAddress := strings.Contains(before.Value.Text, "://") && strings.Trim(unknown.Value.Text, "0123456789") == ""
+	_, nearKey := yamlfile.Nearest(unknown.Key, namesUnder("target."))
+	return before.Line == unknown.Line && (unknown.Value.Kind == yamlfile.Null || secondAddress && !nearKey)
 }
 
 func (r scenarioReader) readField(field yamlfile.Field) error {
