@@ -1,0 +1,167 @@
+// Package api owns the meaning of each Kafka request: one file a request, which
+// translates between the protocol and the controller or a partition, and one
+// table that routes requests and is what ApiVersions advertises.
+package api
+
+import (
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/brokerlab/brokerlab/broker/internal/partition"
+	"github.com/brokerlab/brokerlab/broker/internal/quorum"
+	"github.com/brokerlab/brokerlab/broker/internal/server"
+	"github.com/brokerlab/brokerlab/broker/internal/settings"
+	"github.com/brokerlab/brokerlab/broker/internal/wire"
+)
+
+// maxControlBytes bounds requests that carry no records. Decoding multiplies
+// their size, and none has a reason to be larger.
+const maxControlBytes = 8 << 20
+
+type handler func(*session, wire.Request, *wire.Response) (server.Deferred, error)
+
+type route struct {
+	key                    kmsg.Key
+	minVersion, maxVersion int16
+	serve                  handler
+}
+
+func routes() []route {
+	return []route{
+		// librdkafka compresses only for a broker that lists version 0, so like
+		// Kafka we list it and serve from version 3.
+		{kmsg.Produce, 0, 11, (*session).produce},
+		{kmsg.Fetch, 4, 12, (*session).fetch},
+		{kmsg.ListOffsets, 1, 7, message((*session).listOffsets)},
+		{kmsg.Metadata, 0, 13, message((*session).metadata)},
+		{kmsg.FindCoordinator, 0, 4, message((*session).findCoordinator)},
+		{kmsg.ApiVersions, 0, 4, message((*session).apiVersions)},
+		{kmsg.CreateTopics, 2, 7, message((*session).createTopics)},
+		{kmsg.DeleteTopics, 1, 6, message((*session).deleteTopics)},
+		{kmsg.DeleteRecords, 0, 2, message((*session).deleteRecords)},
+		{kmsg.InitProducerID, 0, 5, message((*session).initProducerID)},
+		{kmsg.OffsetForLeaderEpoch, 2, 4, message((*session).offsetForLeaderEpoch)},
+		{kmsg.DescribeConfigs, 1, 4, message((*session).describeConfigs)},
+	}
+}
+
+// message makes a handler of a function from a decoded request to its response.
+func message[Req kmsg.Request, Resp kmsg.Response](answer func(*session, Req) Resp) handler {
+	return func(s *session, req wire.Request, out *wire.Response) (server.Deferred, error) {
+		decoded := kmsg.RequestForKey(req.Key).(Req)
+		decoded.SetVersion(req.Version)
+		if err := decoded.ReadFrom(req.Body); err != nil {
+			return nil, fmt.Errorf("%w: %s version %d: %w", wire.ErrMalformed, kmsg.NameForKey(req.Key), req.Version, err)
+		}
+		resp := answer(s, decoded)
+		resp.SetVersion(req.Version)
+		out.Message(req, resp)
+		return nil, nil
+	}
+}
+
+// Endpoint is an address as the protocol carries it.
+type Endpoint struct {
+	Host string
+	Port int32
+}
+
+// Backend is the node that requests are served from.
+type Backend struct {
+	NodeID     int32
+	Settings   *settings.Node
+	Quorum     *quorum.Quorum
+	Partitions *partition.Set
+	Wall       func() time.Time
+	// Advertised returns the address to give a client that reached the node at local.
+	Advertised func(local net.Addr) Endpoint
+}
+
+// Service holds what the connections of a node share.
+type Service struct {
+	Backend
+	routes      []route
+	byKey       map[int16]routed
+	producerIDs producerIDs
+}
+
+type routed struct {
+	route
+	traits server.Traits
+}
+
+// NewService returns the service for a node.
+func NewService(backend Backend) *Service {
+	s := &Service{Backend: backend, routes: routes(), byKey: map[int16]routed{}}
+	for _, r := range s.routes {
+		traits := server.Traits{FirstFlexibleVersion: firstFlexibleVersion(r), MaxRequestBytes: int(backend.Settings.MaxRequestBytes)}
+		if r.key == kmsg.Produce {
+			traits.Overlaps = true
+		} else {
+			traits.MaxRequestBytes = min(traits.MaxRequestBytes, maxControlBytes)
+		}
+		s.byKey[r.key.Int16()] = routed{r, traits}
+	}
+	return s
+}
+
+func firstFlexibleVersion(r route) int16 {
+	probe := r.key.Request()
+	for probe.SetVersion(0); !probe.IsFlexible() && probe.GetVersion() <= r.maxVersion; {
+		probe.SetVersion(probe.GetVersion() + 1)
+	}
+	return probe.GetVersion()
+}
+
+// session is one connection. It keeps the memory that Produce and Fetch reuse.
+type session struct {
+	*Service
+	self      Endpoint
+	producing production
+	polling   poll
+}
+
+// NewSession returns the session for a client that reached the node at local.
+func (s *Service) NewSession(local net.Addr) server.Session {
+	return &session{Service: s, self: s.Advertised(local)}
+}
+
+func (s *session) Traits(key int16) (server.Traits, error) {
+	r, ok := s.byKey[key]
+	if !ok {
+		return server.Traits{}, fmt.Errorf("API key %d (%s) is not supported", key, kmsg.NameForKey(key))
+	}
+	return r.traits, nil
+}
+
+func (s *session) Serve(req wire.Request, out *wire.Response) (server.Deferred, error) {
+	switch r := s.byKey[req.Key]; {
+	case req.Version >= r.minVersion && req.Version <= r.maxVersion:
+		return r.serve(s, req, out)
+	case r.key == kmsg.ApiVersions:
+		out.Message(req, refuseAPIVersions(r.route))
+		return nil, nil
+	default:
+		return nil, unsupportedVersion(req)
+	}
+}
+
+func unsupportedVersion(req wire.Request) error {
+	return fmt.Errorf("version %d of %s is not supported", req.Version, kmsg.NameForKey(req.Key))
+}
+
+// firstOfEach drops repeated items, so that a small request cannot ask for one large answer many times.
+func firstOfEach[Item any, Key comparable](items []Item, key func(Item) Key) []Item {
+	seen := map[Key]bool{}
+	kept := items[:0]
+	for _, item := range items {
+		if k := key(item); !seen[k] {
+			seen[k] = true
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,34 @@
+package api
+
+import (
+	"regexp"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+var softwareLabel = regexp.MustCompile(`^[[:alnum:]]([[:alnum:].-]*[[:alnum:]])?$`)
+
+func (s *session) apiVersions(req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
+	resp := kmsg.NewPtrApiVersionsResponse()
+	if req.Version >= 3 && (!softwareLabel.MatchString(req.ClientSoftwareName) || !softwareLabel.MatchString(req.ClientSoftwareVersion)) {
+		resp.ErrorCode = kerr.InvalidRequest.Code
+		return resp
+	}
+	for _, r := range s.routes {
+		resp.ApiKeys = append(resp.ApiKeys, r.advertised())
+	}
+	return resp
+}
+
+// refuseAPIVersions answers a version that is too new, in version 0, with the versions to try.
+func refuseAPIVersions(own route) *kmsg.ApiVersionsResponse {
+	resp := kmsg.NewPtrApiVersionsResponse()
+	resp.ErrorCode = kerr.UnsupportedVersion.Code
+	resp.ApiKeys = append(resp.ApiKeys, own.advertised())
+	return resp
+}
+
+func (r route) advertised() kmsg.ApiVersionsResponseApiKey {
+	return kmsg.ApiVersionsResponseApiKey{ApiKey: r.key.Int16(), MinVersion: r.minVersion, MaxVersion: r.maxVersion}
+}

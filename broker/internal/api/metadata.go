@@ -1,0 +1,115 @@
+package api
+
+import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
+	"github.com/brokerlab/brokerlab/broker/internal/refusal"
+)
+
+// firstOptionalCreationVersion is the version from which a client can decline auto-creation.
+const firstOptionalCreationVersion = 4
+
+func (s *session) metadata(req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
+	resp := kmsg.NewPtrMetadataResponse()
+	resp.Brokers = []kmsg.MetadataResponseBroker{{NodeID: s.NodeID, Host: s.self.Host, Port: s.self.Port}}
+	resp.ControllerID = s.NodeID
+
+	var refs []controller.TopicRef
+	for _, asked := range req.Topics {
+		refs = append(refs, topicRef(asked.TopicID, asked.Topic))
+	}
+	refs = firstOfEach(refs, func(ref controller.TopicRef) controller.TopicRef {
+		if ref.ID != (controller.TopicID{}) {
+			ref.Name = ""
+		}
+		return ref
+	})
+	var outcomes []controller.Outcome
+	s.Quorum.View(func(state *controller.State) {
+		resp.ClusterID = new(state.ClusterID())
+		if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
+			for _, topic := range state.Topics() {
+				refs = append(refs, controller.TopicRef{ID: topic.ID})
+			}
+		}
+		for _, ref := range refs {
+			outcomes = append(outcomes, resolveLegal(state, ref))
+		}
+	})
+	if s.Settings.AutoCreateTopics && (req.AllowAutoTopicCreation || req.Version < firstOptionalCreationVersion) {
+		s.createMissing(refs, outcomes)
+	}
+	for i, outcome := range outcomes {
+		resp.Topics = append(resp.Topics, s.describeTopic(refs[i], outcome))
+	}
+	return resp
+}
+
+func topicRef(id [16]byte, name *string) controller.TopicRef {
+	if name == nil {
+		return controller.TopicRef{ID: id}
+	}
+	return controller.TopicRef{ID: id, Name: *name}
+}
+
+// resolveLegal tells a name that no topic has from one that no topic can have.
+func resolveLegal(state *controller.State, ref controller.TopicRef) controller.Outcome {
+	if ref.ID == (controller.TopicID{}) {
+		if err := controller.CheckName(ref.Name); err != nil {
+			return controller.Outcome{Err: err}
+		}
+	}
+	return state.Resolve(ref)
+}
+
+// createMissing replaces the outcomes of unknown names with those of creating them.
+func (s *session) createMissing(refs []controller.TopicRef, outcomes []controller.Outcome) {
+	var missing []int
+	var specs []controller.TopicSpec
+	for i, outcome := range outcomes {
+		if errors.Is(outcome.Err, kerr.UnknownTopicOrPartition) {
+			missing = append(missing, i)
+			specs = append(specs, controller.TopicSpec{
+				ID: newTopicID(), Name: refs[i].Name, Partitions: controller.Unspecified, Replicas: controller.Unspecified,
+			})
+		}
+	}
+	if len(specs) == 0 {
+		return
+	}
+	for i, created := range s.create(specs, false) {
+		if errors.Is(created.Err, kerr.TopicAlreadyExists) { // another client was faster
+			s.Quorum.View(func(state *controller.State) { created = state.Resolve(refs[missing[i]]) })
+		}
+		outcomes[missing[i]] = created
+	}
+}
+
+func (s *session) describeTopic(ref controller.TopicRef, outcome controller.Outcome) kmsg.MetadataResponseTopic {
+	described := kmsg.NewMetadataResponseTopic()
+	if outcome.Err != nil {
+		described.ErrorCode, described.TopicID = refusal.Code(outcome.Err), ref.ID
+		if ref.ID == (controller.TopicID{}) {
+			described.Topic = &ref.Name
+		}
+		return described
+	}
+	topic := outcome.Topic
+	described.Topic, described.TopicID = &topic.Name, topic.ID
+	described.Partitions = make([]kmsg.MetadataResponseTopicPartition, len(topic.Partitions))
+	for i, assigned := range topic.Partitions {
+		answer := kmsg.MetadataResponseTopicPartition{
+			Partition: int32(i), Leader: assigned.Leader, LeaderEpoch: assigned.LeaderEpoch,
+			Replicas: assigned.Replicas, ISR: assigned.InSync,
+		}
+		if p, err := s.Partitions.Get(topic.Name, int32(i)); err == nil && p.Err() != nil {
+			answer.ErrorCode, answer.Leader, answer.OfflineReplicas = kerr.LeaderNotAvailable.Code, -1, []int32{s.NodeID}
+		}
+		described.Partitions[i] = answer
+	}
+	return described
+}

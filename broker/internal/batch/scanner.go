@@ -1,0 +1,60 @@
+package batch
+
+import (
+	"bufio"
+	"errors"
+	"hash/crc32"
+	"io"
+)
+
+// ErrDamaged reports stored bytes that are not a whole batch with a good checksum.
+var ErrDamaged = errors.New("incomplete or damaged batch")
+
+const maxScanBufferBytes = 256 << 10
+
+// Scanner verifies stored batches one after another. It streams them, so a
+// damaged length field costs no memory.
+type Scanner struct {
+	source    *bufio.Reader
+	remaining int64
+	header    [HeaderBytes]byte
+}
+
+// NewScanner scans the bytes of file between the positions from and to.
+func NewScanner(file io.ReaderAt, from, to int64) *Scanner {
+	section := io.NewSectionReader(file, from, to-from)
+	return &Scanner{source: bufio.NewReaderSize(section, int(min(to-from, maxScanBufferBytes))), remaining: to - from}
+}
+
+// Next returns the header of the next batch, valid until the following call.
+// The scan ends with io.EOF, ErrDamaged, or the error of a failed read.
+func (s *Scanner) Next() (Batch, error) {
+	if s.remaining == 0 {
+		return nil, io.EOF
+	}
+	if s.remaining < HeaderBytes {
+		return nil, ErrDamaged
+	}
+	header := Batch(s.header[:])
+	if _, err := io.ReadFull(s.source, header); err != nil {
+		return nil, err
+	}
+	if !header.Plausible() || header.Size() > s.remaining {
+		return nil, ErrDamaged
+	}
+	crc := header.computedCRC()
+	for left := int(header.Size()) - HeaderBytes; left > 0; {
+		chunk, err := s.source.Peek(min(left, s.source.Size()))
+		if err != nil {
+			return nil, err
+		}
+		crc = crc32.Update(crc, castagnoli, chunk)
+		left -= len(chunk)
+		_, _ = s.source.Discard(len(chunk)) // cannot fail after Peek
+	}
+	if crc != header.storedCRC() {
+		return nil, ErrDamaged
+	}
+	s.remaining -= header.Size()
+	return header, nil
+}

@@ -1,0 +1,170 @@
+// Package seglog owns the log of one partition on disk: segments of record
+// batches, their indexes, the history of leader epochs, the producers' state,
+// and recovery after a crash. It starts no goroutine; its caller decides when
+// to sync, checkpoint and trim.
+package seglog
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brokerlab/brokerlab/broker/internal/batch"
+	"github.com/brokerlab/brokerlab/broker/internal/producer"
+	"github.com/brokerlab/brokerlab/broker/internal/vfs"
+)
+
+// ErrClosed is returned by a log that was closed or destroyed.
+var ErrClosed = errors.New("the log is closed")
+
+// Options are what a log needs from its node and its topic.
+type Options struct {
+	Files         *vfs.Pool
+	Logger        *slog.Logger
+	SegmentBytes  int64
+	SegmentMillis int64
+}
+
+// Log is safe for concurrent use. Its locks are taken in the order of their
+// declaration, and mu is never held across a sync.
+type Log struct {
+	dir     string
+	options Options
+
+	upkeepMu sync.Mutex // one checkpoint, trim or close at a time
+	// syncMu allows one sync at a time. The kernel reports a failure to only one
+	// of two concurrent syncs, and the other would vouch for lost data.
+	syncMu sync.Mutex
+	mu     sync.Mutex
+
+	// Written under mu; readable without.
+	start, end, synced atomic.Int64
+
+	segments       []*segment // oldest first; none before the first append
+	producers      producer.Table
+	epochs         epochHistory
+	snapshot       snapshot
+	checkpointDue  bool  // the checkpoint file lags behind start or snapshot
+	bytesToReplay  int64 // appended since snapshot
+	dirUnsynced    bool
+	parentUnsynced bool
+	down           error // why the log refuses everything, if it does
+}
+
+// New returns an empty log, which creates dir when it is first appended to.
+func New(dir string, options Options) *Log {
+	return &Log{dir: dir, options: options, parentUnsynced: true}
+}
+
+// StartOffset returns the offset of the first record that can be read.
+func (l *Log) StartOffset() int64 { return l.start.Load() }
+
+// EndOffset returns the offset that the next record will get.
+func (l *Log) EndOffset() int64 { return l.end.Load() }
+
+// SyncedOffset returns the offset below which records survive a power cut.
+func (l *Log) SyncedOffset() int64 { return l.synced.Load() }
+
+// Err returns why the log is out of service, or nil.
+func (l *Log) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.down
+}
+
+// Appended says where a batch is in the log.
+type Appended struct {
+	BaseOffset, NextOffset int64
+	MaxTimestamp           int64
+	// Duplicate is set if the batch was already there, and nothing was written.
+	Duplicate bool
+	// Rolled is set if a segment was sealed, which makes a Checkpoint worthwhile.
+	Rolled bool
+}
+
+// Append gives an admitted batch its offsets and epoch, in place, and writes it.
+func (l *Log) Append(b batch.Batch, leaderEpoch int32, nowMillis int64) (Appended, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.down != nil {
+		return Appended{}, l.down
+	}
+	original, isRetry, err := l.producers.Check(b)
+	if err != nil {
+		return Appended{}, err
+	}
+	if isRetry {
+		return Appended{
+			BaseOffset: original.BaseOffset, NextOffset: original.NextOffset(),
+			MaxTimestamp: original.MaxTimestamp, Duplicate: true,
+		}, nil
+	}
+	rolled := len(l.segments) > 0 && l.active().full(b.Size(), nowMillis, &l.options)
+	if rolled || len(l.segments) == 0 {
+		if err := l.roll(); err != nil {
+			return Appended{}, err
+		}
+	}
+	active := l.active()
+	b.Place(active.next, leaderEpoch)
+	if err := active.file.Write(b, active.size); errors.Is(err, vfs.ErrNotOpened) {
+		return Appended{}, err
+	} else if err != nil {
+		return Appended{}, l.failLocked(err)
+	}
+	if active.size == 0 {
+		active.begunMillis = nowMillis
+	}
+	active.extend(b)
+	l.absorb(b, nowMillis)
+	l.end.Store(active.next)
+	return Appended{BaseOffset: b.BaseOffset(), NextOffset: active.next, MaxTimestamp: b.MaxTimestamp(), Rolled: rolled}, nil
+}
+
+// absorb updates the state that is derived from batches, on append and on recovery alike.
+func (l *Log) absorb(header batch.Batch, nowMillis int64) {
+	l.producers.Record(header, nowMillis)
+	l.epochs.observe(header.LeaderEpoch(), header.BaseOffset())
+	l.bytesToReplay += header.Size()
+}
+
+func (l *Log) active() *segment { return l.segments[len(l.segments)-1] }
+
+// roll begins a segment at the end of the log. A failure changes nothing.
+func (l *Log) roll() error {
+	if len(l.segments) == 0 {
+		if err := l.options.Files.FS().Mkdir(l.dir); err != nil {
+			return err
+		}
+	}
+	base := l.end.Load()
+	file, err := l.options.Files.Create(l.fileName(base, segmentSuffix))
+	if err != nil {
+		return err
+	}
+	if len(l.segments) > 0 {
+		l.active().recent = nil
+		l.takeSnapshot()
+	}
+	l.segments = append(l.segments, newSegment(base, file))
+	l.dirUnsynced = true
+	return nil
+}
+
+// failLocked takes the log out of service until it is recovered. After a failed
+// write or sync nobody knows what the disk holds, and a retry can falsely succeed.
+func (l *Log) failLocked(cause error) error {
+	if l.down == nil {
+		l.down = fmt.Errorf("the log is offline after a storage failure: %w", cause)
+		l.options.Logger.Error("a log is offline until the broker restarts", "log", l.dir, "cause", cause)
+	}
+	return l.down
+}
+
+func (l *Log) fail(cause error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.failLocked(cause)
+}

@@ -1,0 +1,138 @@
+package seglog
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/broker/internal/batch"
+)
+
+// Trim durably raises the start of the log to offset, which must not be past its
+// end, and removes the segments that lie wholly below. A segment that is being
+// sent leaves the disk when the send ends.
+func (l *Log) Trim(offset int64) error {
+	l.upkeepMu.Lock()
+	defer l.upkeepMu.Unlock()
+	snap, needed, err := l.planTrim(offset)
+	if err != nil || !needed {
+		return err
+	}
+	// The snapshot is no older than the first segment that stays, so the state
+	// of the others is safe before they go.
+	if err := l.syncBelow(snap.offset); err != nil {
+		return err
+	}
+	if err := l.writeCheckpoint(offset, snap); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	l.start.Store(offset)
+	l.epochs.trim(offset)
+	obsolete := l.detachBelow(offset)
+	l.mu.Unlock()
+	for _, s := range obsolete {
+		l.removeSegment(s, func() {})
+	}
+	return nil
+}
+
+func (l *Log) planTrim(offset int64) (snap snapshot, needed bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.down != nil || offset <= l.start.Load() {
+		return snapshot{}, false, l.down
+	}
+	if offset == l.end.Load() && l.active().size > 0 {
+		// An empty segment takes over, so that the last full one can go too.
+		if err := l.roll(); err != nil {
+			return snapshot{}, false, err
+		}
+	}
+	return l.snapshot, true, nil
+}
+
+// detachBelow takes out the segments whose successor begins at or before offset.
+func (l *Log) detachBelow(offset int64) []*segment {
+	n := 0
+	for n+1 < len(l.segments) && l.segments[n+1].base <= offset {
+		n++
+	}
+	detached := slices.Clone(l.segments[:n])
+	l.segments = slices.Delete(l.segments, 0, n)
+	return detached
+}
+
+// removeSegment only logs a failure, because the next recovery tries again.
+func (l *Log) removeSegment(s *segment, done func()) {
+	l.warnUnremoved(l.options.Files.FS().Remove(l.fileName(s.base, indexSuffix)))
+	s.file.Remove(func(err error) {
+		l.warnUnremoved(err)
+		done()
+	})
+}
+
+func (l *Log) warnUnremoved(err error) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		l.options.Logger.Warn("cannot remove an obsolete file", "cause", err)
+	}
+}
+
+// Retention says how much of a log to keep. A negative limit is none.
+type Retention struct{ Bytes, Millis int64 }
+
+// RetainedFrom returns the offset below which retention allows a Trim: whole
+// segments, none of which reaches past limit.
+func (l *Log) RetainedFrom(keep Retention, limit, nowMillis int64) (int64, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	from := l.start.Load()
+	if l.down != nil {
+		return from, l.down
+	}
+	var total int64
+	for _, s := range l.segments {
+		total += s.size
+	}
+	for _, s := range l.segments {
+		if s.next > limit || s.size == 0 {
+			break
+		}
+		total -= s.size
+		if keep.Bytes < 0 || total < keep.Bytes {
+			if expired, err := l.expired(s, keep.Millis, nowMillis); err != nil || !expired {
+				return from, err
+			}
+		}
+		from = s.next
+	}
+	return from, nil
+}
+
+func (l *Log) expired(s *segment, keepMillis, nowMillis int64) (bool, error) {
+	if keepMillis < 0 {
+		return false, nil
+	}
+	latest, err := l.maxTimestamp(s)
+	if err != nil {
+		return false, err
+	}
+	if latest == batch.NoTimestamp {
+		latest = s.begunMillis
+	}
+	return nowMillis-latest > keepMillis, nil
+}
+
+// Shed frees the memory of producers that have been silent since
+// producerCutoffMillis, and of indexes unused since the previous call.
+func (l *Log) Shed(producerCutoffMillis int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.producers.Expire(producerCutoffMillis)
+	for _, s := range l.segments {
+		if s.indexSaved && !s.indexUsed && s != l.active() {
+			s.index = nil
+		}
+		s.indexUsed = false
+	}
+}

@@ -1,0 +1,81 @@
+// Package settings owns the names, defaults and legal values of everything that
+// can be configured on a node or a topic.
+package settings
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Topic holds the effective settings of one topic.
+type Topic struct {
+	SegmentBytes, SegmentMillis     int64
+	RetentionBytes, RetentionMillis int64
+	FlushMessages, FlushMillis      int64
+	MinInSyncReplicas               int64
+	MaxMessageBytes                 int64
+	LogAppendTime                   bool
+	MaxBeforeMillis, MaxAfterMillis int64
+}
+
+// Node holds the effective settings of a node.
+type Node struct {
+	TopicDefaults        Topic
+	AutoCreateTopics     bool
+	DefaultPartitions    int64
+	Sendfile             bool
+	MaxFetchBytes        int64
+	MaxRequestBytes      int64
+	RetentionCheckMillis int64
+	ProducerExpiryMillis int64
+
+	given map[string]string // by broker name
+}
+
+// Parse resolves a node's settings. A topic's spelling sets the default for all topics.
+func Parse(given map[string]string) (*Node, error) {
+	n := &Node{given: map[string]string{}}
+	for _, s := range table {
+		if err := s.value.set(n, s.fallback); err != nil {
+			return nil, fmt.Errorf("default of %s: %w", s.broker, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		i := slices.IndexFunc(table, func(s setting) bool { return name == s.broker || name != "" && name == s.topic })
+		if i < 0 {
+			return nil, fmt.Errorf("unknown setting %q%s", name, suggest(name, true))
+		}
+		s, text := table[i], strings.TrimSpace(given[name])
+		if earlier, twice := n.given[s.broker]; twice && earlier != text {
+			return nil, fmt.Errorf("%s and %s are one setting, with two different values", s.broker, s.topic)
+		}
+		if err := s.value.set(n, text); err != nil {
+			return nil, fmt.Errorf("setting %s=%q: %w", name, text, err)
+		}
+		n.given[s.broker] = text
+	}
+	return n, nil
+}
+
+// ForTopic resolves the settings of a topic that has the given overrides.
+func (n *Node) ForTopic(overrides map[string]string) (Topic, error) {
+	resolved := *n
+	for _, name := range slices.Sorted(maps.Keys(overrides)) {
+		i := slices.IndexFunc(table, func(s setting) bool { return name != "" && name == s.topic })
+		if i < 0 {
+			return Topic{}, fmt.Errorf("unknown or unsupported topic config %q%s", name, suggest(name, false))
+		}
+		if err := table[i].value.set(&resolved, overrides[name]); err != nil {
+			return Topic{}, fmt.Errorf("topic config %s=%q: %w", name, overrides[name], err)
+		}
+	}
+	return resolved.TopicDefaults, nil
+}
+
+// CheckTopic reports the first override that no topic can have.
+func CheckTopic(overrides map[string]string) error {
+	_, err := new(Node).ForTopic(overrides)
+	return err
+}
