@@ -1,0 +1,91 @@
+// Package kafka drives Kafka-protocol brokers through franz-go.
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// retryPause replaces the library's backoff of 250 ms and more, which would
+	// be measured as the broker's time to recover.
+	retryPause = 50 * time.Millisecond
+)
+
+type driver struct {
+	seeds []string
+	conn  *kgo.Client
+	admin *kadm.Client
+
+	spec    client.Spec
+	topics  map[string]int32
+	created []string
+	// epochs holds each partition's leader epoch at the end of Provision.
+	epochs  map[history.Position]int32
+	traffic traffic
+}
+
+var _ client.Log = (*driver)(nil)
+
+// Open returns a driver once one of the seed brokers has answered.
+func Open(ctx context.Context, seeds []string) (client.Driver, error) {
+	d := &driver{seeds: seeds}
+	conn, err := d.connect()
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", strings.Join(seeds, ","), err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err := conn.Ping(ctx); err != nil {
+		conn.Close()
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("no answer within %v", connectTimeout)
+		}
+		return nil, fmt.Errorf("cannot reach a Kafka broker at %s: %w", strings.Join(seeds, ","), err)
+	}
+	d.conn, d.admin = conn, kadm.NewClient(conn)
+	d.admin.SetTimeoutMillis(int32(adminTimeout.Milliseconds()))
+	return d, nil
+}
+
+func (d *driver) connect(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(d.seeds...),
+		kgo.ClientID("brokerlab"),
+		kgo.DisableClientMetrics(),
+		kgo.MetadataMinAge(retryPause),
+		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }),
+	}, options...)...)
+}
+
+func (d *driver) Close() { d.conn.Close() }
+
+// until calls try until it succeeds or the context ends, and then returns the
+// last error that says more than that time ran out.
+func until(ctx context.Context, try func() error) error {
+	var last error
+	for {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		select {
+		case <-ctx.Done():
+			return last
+		case <-time.After(retryPause):
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package kafka
+
+import (
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/brokerlab/brokerlab/client"
+)
+
+// maxStickyBytes moves on often enough that a slow run still uses every partition.
+const maxStickyBytes = 64 << 10
+
+// newPartitioner hashes keys as Kafka's Java client does, whatever is chosen
+// for keyless messages.
+func newPartitioner(keyless client.Partitioner, batchBytes int) kgo.Partitioner {
+	stay := min(batchBytes, maxStickyBytes)
+	if keyless == client.RoundRobin {
+		stay = 0
+	}
+	return kgo.BasicConsistentPartitioner(func(topic string) func(*kgo.Record, int) int {
+		byKey := kgo.StickyKeyPartitioner(nil).ForTopic(topic)
+		// Turns are taken in order, and not at random, so that a run can be repeated.
+		turn, bytes := 0, 0
+		return func(r *kgo.Record, partitions int) int {
+			if r.Key != nil {
+				return byKey.Partition(r, partitions)
+			}
+			partition := turn % partitions
+			if bytes += len(r.Value); bytes >= stay {
+				turn, bytes = partition+1, 0
+			}
+			return partition
+		}
+	})
+}

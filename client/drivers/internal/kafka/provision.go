@@ -1,0 +1,146 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/brokerlab/brokerlab/client"
+)
+
+const (
+	adminTimeout = 2 * time.Minute
+	// partitionsPerRequest stays under the 10,000 records that Kafka's controller
+	// writes for one request: one for each partition, topic and setting.
+	partitionsPerRequest = 500
+
+	defaultMaxBatchBytes = 1_048_588
+	// batchOverheadBytes is more than the framing of a batch of one message.
+	batchOverheadBytes = 512
+)
+
+func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deployment, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*adminTimeout)
+	defer cancel()
+	if spec.Pattern != client.PatternLog {
+		return client.Deployment{}, unsupported("the Kafka driver has no %q pattern", spec.Pattern)
+	}
+	d.spec, d.topics = spec, map[string]int32{}
+	for i, topic := range spec.Destinations {
+		d.topics[topic] = int32(i)
+	}
+	d.spec.BatchBytes = max(spec.BatchBytes, spec.MaxMessageBytes+batchOverheadBytes)
+	if _, err := d.producerOptions(); err != nil {
+		return client.Deployment{}, err
+	}
+
+	cluster, err := d.admin.BrokerMetadata(ctx)
+	if err != nil {
+		return client.Deployment{}, fmt.Errorf("listing the brokers: %w", err)
+	}
+	nodes := len(cluster.Brokers)
+	if spec.Replicas == 0 {
+		d.spec.Replicas = min(3, nodes)
+	} else if spec.Replicas > nodes {
+		return client.Deployment{}, unsupported("%d replicas need as many brokers, and the cluster has %d; pass --replicas %[2]d", spec.Replicas, nodes)
+	}
+	if err := d.createTopics(ctx); err != nil {
+		return client.Deployment{}, err
+	}
+	if err := until(ctx, func() error { _, err := d.Ends(ctx); return err }); err != nil {
+		return client.Deployment{}, fmt.Errorf("waiting for the new topics to serve: %w", err)
+	}
+	if d.epochs, err = d.leaderEpochs(ctx); err != nil {
+		return client.Deployment{}, err
+	}
+	return d.describe(ctx, cluster.Brokers.NodeIDs())
+}
+
+// topicSettings keep a cluster's own defaults from deleting or refusing what the run sends.
+func (d *driver) topicSettings() map[string]string {
+	settings := map[string]string{
+		"cleanup.policy":  "delete",
+		"retention.bytes": "-1",
+		// Longer than any run, yet finite, for the topic of a run that was killed.
+		"retention.ms": strconv.FormatInt((8 * 24 * time.Hour).Milliseconds(), 10),
+	}
+	if d.spec.BatchBytes > defaultMaxBatchBytes {
+		settings["max.message.bytes"] = strconv.Itoa(d.spec.BatchBytes)
+	}
+	if d.spec.Replicas >= 3 {
+		// Kafka's default of 1 lets acks=all mean one copy.
+		settings["min.insync.replicas"] = "2"
+	}
+	maps.Copy(settings, d.spec.Settings)
+	return settings
+}
+
+func (d *driver) createTopics(ctx context.Context) error {
+	settings := map[string]*string{}
+	for name, value := range d.topicSettings() {
+		settings[name] = &value
+	}
+	for topics := range slices.Chunk(d.spec.Destinations, max(1, partitionsPerRequest/d.spec.Partitions)) {
+		replies, err := d.admin.CreateTopics(ctx, int32(d.spec.Partitions), int16(d.spec.Replicas), settings, topics...)
+		if err != nil {
+			// The request may have been applied all the same.
+			d.created = append(d.created, topics...)
+			return fmt.Errorf("creating topic %s: %w", topics[0], err)
+		}
+		for _, reply := range replies.Sorted() {
+			if reply.Err == nil || errors.Is(reply.Err, kerr.RequestTimedOut) {
+				d.created = append(d.created, reply.Topic)
+			} else if err == nil {
+				err = refusedTopic(reply.Topic, reply.Err, reply.ErrMessage)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func refusedTopic(topic string, code error, detail string) error {
+	if detail == "" {
+		detail = code.Error()
+	}
+	for _, badInput := range []error{kerr.InvalidConfig, kerr.InvalidPartitions, kerr.InvalidReplicationFactor, kerr.PolicyViolation} {
+		if errors.Is(code, badInput) {
+			return unsupported("the broker refuses the topic: %s", detail)
+		}
+	}
+	return fmt.Errorf("creating topic %s: %s", topic, detail)
+}
+
+func (d *driver) Teardown(ctx context.Context) error {
+	for topics := range slices.Chunk(d.created, max(1, partitionsPerRequest/max(1, d.spec.Partitions))) {
+		replies, err := d.admin.DeleteTopics(ctx, topics...)
+		if err != nil {
+			return fmt.Errorf("deleting topic %s: %w", topics[0], err)
+		}
+		for _, reply := range replies.Sorted() {
+			if reply.Err != nil && !errors.Is(reply.Err, kerr.UnknownTopicOrPartition) {
+				return fmt.Errorf("deleting topic %s: %w", reply.Topic, reply.Err)
+			}
+		}
+	}
+	d.created = nil
+	return nil
+}
+
+// unsupportedError is errors.ErrUnsupported without that error's words.
+type unsupportedError string
+
+func unsupported(format string, args ...any) error {
+	return unsupportedError(fmt.Sprintf(format, args...))
+}
+
+func (e unsupportedError) Error() string { return string(e) }
+func (unsupportedError) Unwrap() error   { return errors.ErrUnsupported }

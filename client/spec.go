@@ -1,0 +1,105 @@
+package client
+
+import (
+	"time"
+
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+// Spec asks for destinations, and says how to send to them.
+type Spec struct {
+	Pattern Pattern
+	// Destinations are the names of topics, queues or channels that do not exist yet.
+	Destinations []string
+	// Partitions is per destination.
+	Partitions int
+	// Replicas of zero means three, or one for each node of a smaller cluster.
+	Replicas int
+	// Settings are the system's own, for each destination.
+	Settings map[string]string
+	// MaxMessageBytes is the largest key and value together that will be sent.
+	MaxMessageBytes int
+
+	Acks        Acks
+	Idempotence bool
+	Compression Compression
+	Partitioner Partitioner
+	Linger      time.Duration
+	BatchBytes  int
+	// FetchBytes bounds what a consumer takes from one partition at once.
+	FetchBytes int
+}
+
+// Pattern is how messages reach consumers.
+type Pattern string
+
+// The patterns.
+const (
+	// PatternLog keeps messages in order for any number of readers.
+	PatternLog Pattern = "log"
+	// PatternQueue gives each message to one worker, until it is acknowledged.
+	PatternQueue Pattern = "queue"
+	// PatternPubSub gives each message to whoever is subscribed at the time.
+	PatternPubSub Pattern = "pubsub"
+)
+
+// Acks is what a send waits for.
+type Acks string
+
+// The levels of acknowledgement.
+const (
+	AcksNone   Acks = "0"
+	AcksLeader Acks = "1"
+	AcksAll    Acks = "all"
+)
+
+// Compression is the codec for batches.
+type Compression string
+
+// The codecs.
+const (
+	NoCompression Compression = "none"
+	Gzip          Compression = "gzip"
+	Snappy        Compression = "snappy"
+	LZ4           Compression = "lz4"
+	Zstd          Compression = "zstd"
+)
+
+// Partitioner places keyless messages.
+type Partitioner string
+
+// The partitioners.
+const (
+	// Sticky stays on one partition for a while, which makes larger batches.
+	Sticky Partitioner = "sticky"
+	// RoundRobin moves to the next partition with every message.
+	RoundRobin Partitioner = "round-robin"
+)
+
+// Deployment is what Provision set up, as the system itself describes it.
+type Deployment struct {
+	// Promise is derived from the effective settings.
+	Promise  history.Promise
+	Nodes    int
+	Replicas int
+	Settings []Setting
+	// Warnings are sentences about what could not be had or learned.
+	Warnings []string
+	// Library is the Go module that speaks the system's protocol.
+	Library string
+}
+
+// Setting is one effective setting.
+type Setting struct {
+	// Group is "producer", "consumer", "topic" or "broker".
+	Group, Name, Value string
+}
+
+// Observations are what a driver noticed while it was used.
+type Observations struct {
+	// Faults may have been caused by anyone, and can excuse what a weak setting allows.
+	Faults []history.Cause
+	// RawBytes and CompressedBytes total the acknowledged batches before and
+	// after compression. They are zero if the driver cannot tell.
+	RawBytes, CompressedBytes int64
+}
