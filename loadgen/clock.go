@@ -1,0 +1,26 @@
+package loadgen
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// clock is the run's one monotonic clock, and its phases.
+type clock struct {
+	start  time.Time
+	warmup time.Duration
+	// end is when the measured phase ends. A stop brings it forward.
+	end atomic.Int64
+}
+
+func (c *clock) now() time.Duration     { return time.Since(c.start) }
+func (c *clock) loadEnd() time.Duration { return time.Duration(c.end.Load()) }
+
+func (c *clock) endNow() {
+	if now := c.now(); now < c.loadEnd() {
+		c.end.Store(int64(now))
+	}
+}
+
+// measuring reports whether something observed at t counts towards throughput.
+func (c *clock) measuring(t time.Duration) bool { return t >= c.warmup && t < c.loadEnd() }

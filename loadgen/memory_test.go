@@ -1,0 +1,149 @@
+package loadgen
+
+import (
+	"context"
+	"sync"
+
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+// memoryLog is a broker in memory that acknowledges at once, unless it is held.
+type memoryLog struct {
+	partitions int
+	// claimEnd, if set, changes the ends that Ends reports.
+	claimEnd func(int64) int64
+
+	mu      sync.Mutex
+	logs    [][]client.Delivery
+	starts  []int64
+	grew    chan struct{}
+	turn    int
+	held    bool
+	waiting []func()
+	settled int
+}
+
+func newMemoryLog(w Workload) *memoryLog {
+	n := w.Topics * w.Partitions
+	return &memoryLog{partitions: w.Partitions, logs: make([][]client.Delivery, n), starts: make([]int64, n), grew: make(chan struct{})}
+}
+
+func (m *memoryLog) index(p history.Position) int {
+	return int(p.Topic)*m.partitions + int(p.Partition)
+}
+
+func (m *memoryLog) hold(held bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.held = held; !held {
+		for _, apply := range m.waiting {
+			apply()
+		}
+		m.waiting = nil
+	}
+}
+
+func (*memoryLog) Provision(context.Context, client.Spec) (client.Deployment, error) {
+	return client.Deployment{}, nil
+}
+
+func (*memoryLog) Observe(context.Context) (client.Observations, error) {
+	return client.Observations{}, nil
+}
+func (*memoryLog) Teardown(context.Context) error { return nil }
+func (*memoryLog) Close()                         {}
+
+func (m *memoryLog) Ends(context.Context) ([]history.Position, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var ends []history.Position
+	for i, log := range m.logs {
+		end := int64(len(log))
+		if m.claimEnd != nil {
+			end = m.claimEnd(end)
+		}
+		ends = append(ends, history.Position{Topic: int32(i / m.partitions), Partition: int32(i % m.partitions), Offset: end})
+	}
+	return ends, nil
+}
+
+func (m *memoryLog) Trim(_ context.Context, before []history.Position) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, p := range before {
+		m.starts[m.index(p)] = p.Offset
+	}
+	return nil
+}
+
+type memoryProducer struct {
+	*memoryLog
+	done client.Completion
+}
+
+func (m *memoryLog) Producer(_ context.Context, done client.Completion) (client.Producer, error) {
+	return memoryProducer{m, done}, nil
+}
+
+func (p memoryProducer) Send(token uint32, message client.Message) {
+	apply := func() {
+		p.turn++
+		at := history.Position{Topic: message.Destination, Partition: int32(p.turn % p.partitions)}
+		if message.Key != nil {
+			at.Partition = int32(int(keyNumber(message.Key)) % p.partitions)
+		}
+		log := &p.logs[p.index(at)]
+		at.Offset = int64(len(*log))
+		*log = append(*log, client.Delivery{Key: append([]byte(nil), message.Key...), Value: append([]byte(nil), message.Value...), At: at})
+		close(p.grew)
+		p.grew = make(chan struct{})
+		p.done(token, at, history.OK, nil)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.held {
+		p.waiting = append(p.waiting, apply)
+	} else {
+		apply()
+	}
+}
+
+type memoryConsumer struct {
+	*memoryLog
+	next []history.Position
+}
+
+func (m *memoryLog) Consumer(_ context.Context, sub client.Subscription) (client.Consumer, error) {
+	return &memoryConsumer{m, append([]history.Position(nil), sub.From...)}, nil
+}
+
+func (c *memoryConsumer) Receive(ctx context.Context, into []client.Delivery) (n int, err error) {
+	for {
+		c.mu.Lock()
+		for i := range c.next {
+			p := &c.next[i]
+			p.Offset = max(p.Offset, c.starts[c.index(*p)])
+			copied := copy(into[n:], c.logs[c.index(*p)][p.Offset:])
+			p.Offset += int64(copied)
+			n += copied
+		}
+		grew := c.grew
+		c.mu.Unlock()
+		if n > 0 {
+			return n, nil
+		}
+		select {
+		case <-grew:
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		}
+	}
+}
+
+func (c *memoryConsumer) Ack(_ context.Context, receipts []uint64) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.settled += len(receipts)
+	return nil
+}

@@ -1,0 +1,163 @@
+package loadgen
+
+import (
+	"sync"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+type metric int
+
+const (
+	publish metric = iota
+	endToEnd
+	publishFromSend
+	generatorLag
+	metrics
+)
+
+// maxLatency is where histograms end. A longer latency is counted as this.
+const maxLatency = time.Hour
+
+// newHistogram holds nanoseconds, to three digits and no finer than a microsecond.
+func newHistogram() *hdrhistogram.Histogram {
+	return hdrhistogram.New(int64(time.Microsecond), int64(maxLatency), 3)
+}
+
+// histograms has one histogram for each metric.
+type histograms [metrics]*hdrhistogram.Histogram
+
+func newHistograms() (h histograms) {
+	for m := range h {
+		h[m] = newHistogram()
+	}
+	return h
+}
+
+func (h histograms) merge(from histograms) {
+	for m := range h {
+		// Nothing is dropped between histograms of one range.
+		h[m].Merge(from[m])
+	}
+}
+
+func (h histograms) reset() {
+	for m := range h {
+		if h[m].TotalCount() > 0 {
+			h[m].Reset()
+		}
+	}
+}
+
+// latencies keeps apart the messages that were due in the warm-up, whenever they arrive.
+type latencies struct{ warm, measured histograms }
+
+func newLatencies() latencies { return latencies{newHistograms(), newHistograms()} }
+
+// tally counts from the start of the run.
+type tally struct {
+	sent, acked, failed, received int64
+	// These two count only what was observed during the measured phase.
+	ackedInPhase, receivedInPhase int64
+}
+
+func (t *tally) add(o tally) {
+	t.sent += o.sent
+	t.acked += o.acked
+	t.failed += o.failed
+	t.received += o.received
+	t.ackedInPhase += o.ackedInPhase
+	t.receivedInPhase += o.receivedInPhase
+}
+
+// meterShard is shared by some of the clients: histograms for each would take
+// too much memory, and one lock for all too much time.
+type meterShard struct {
+	clock *clock
+
+	mu      sync.Mutex
+	tally   tally
+	current latencies
+}
+
+type lagSample struct{ due, lag time.Duration }
+
+func (s *meterShard) record(m metric, due, latency time.Duration) {
+	h := s.current.measured[m]
+	if due < s.clock.warmup {
+		h = s.current.warm[m]
+	}
+	_ = h.RecordValue(int64(min(max(latency, 0), maxLatency))) // It is in range.
+}
+
+// sent takes no lag from a flat-out run, which has no schedule to lag behind.
+func (s *meterShard) sent(samples []lagSample, paced bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tally.sent += int64(len(samples))
+	if paced {
+		for _, sample := range samples {
+			s.record(generatorLag, sample.due, sample.lag)
+		}
+	}
+}
+
+func (s *meterShard) acked(due, began, now time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tally.acked++
+	if s.clock.measuring(now) {
+		s.tally.ackedInPhase++
+	}
+	s.record(publish, due, now-due)
+	s.record(publishFromSend, due, now-began)
+}
+
+func (s *meterShard) failed() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tally.failed++
+}
+
+func (s *meterShard) received(dues []time.Duration, now time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tally.received += int64(len(dues))
+	if s.clock.measuring(now) {
+		s.tally.receivedInPhase += int64(len(dues))
+	}
+	for _, due := range dues {
+		s.record(endToEnd, due, now-due)
+	}
+}
+
+// swap trades empty histograms for the shard's, so that merging holds no lock.
+func (s *meterShard) swap(empty latencies) (latencies, tally) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	full := s.current
+	s.current = empty
+	return full, s.tally
+}
+
+type meter []*meterShard
+
+func newMeter(c *clock, shards int) meter {
+	m := make(meter, shards)
+	for i := range m {
+		m[i] = &meterShard{clock: c, current: newLatencies()}
+	}
+	return m
+}
+
+func (m meter) shard(client int) *meterShard { return m[client%len(m)] }
+
+func (m meter) tally() (t tally) {
+	for _, s := range m {
+		s.mu.Lock()
+		t.add(s.tally)
+		s.mu.Unlock()
+	}
+	return t
+}

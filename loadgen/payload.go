@@ -1,0 +1,93 @@
+package loadgen
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+// Each value starts with a stamp, little-endian: a CRC-32C of the rest of the
+// value and then the key, the run's tag, the message's id, and when it was due.
+const (
+	tagAt      = 4
+	idAt       = 8
+	dueAt      = 16
+	stampBytes = 24
+
+	keyPrefix   = "key-"
+	maxKeyBytes = len(keyPrefix) + 10
+
+	// poolBytes is beyond a batch and any codec's window, so that repeats in the
+	// pool do not flatter compression.
+	poolBytes = 16 << 20
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// payloads makes and recognises the messages of one run.
+type payloads struct {
+	// tag tells this run's messages from those of another with the same seed.
+	tag       uint32
+	bodyBytes int
+	bodies    uint64
+	pool      []byte
+}
+
+// newPayloads makes every body beforehand, since random bytes cost more than sending them.
+func newPayloads(w Workload, tag uint32) *payloads {
+	p := &payloads{tag: tag, bodyBytes: w.SizeBytes - stampBytes, bodies: 1}
+	if w.Payload != nil {
+		p.pool = w.Payload[stampBytes:]
+		return p
+	}
+	p.bodies = uint64(max(1, poolBytes/w.SizeBytes))
+	p.pool = make([]byte, int(p.bodies)*p.bodyBytes)
+	var seed [32]byte
+	binary.LittleEndian.PutUint64(seed[:], w.Seed)
+	source := rand.NewChaCha8(seed)
+	randomBytes := max(0, p.bodyBytes-int(w.Compressibility*float64(w.SizeBytes)))
+	for i := range int(p.bodies) {
+		_, _ = source.Read(p.pool[i*p.bodyBytes:][:randomBytes]) // It never fails.
+	}
+	return p
+}
+
+func (p *payloads) fill(value, key []byte, id history.MessageID, due time.Duration) {
+	binary.LittleEndian.PutUint32(value[tagAt:], p.tag)
+	binary.LittleEndian.PutUint64(value[idAt:], uint64(id))
+	binary.LittleEndian.PutUint64(value[dueAt:], uint64(due))
+	body := (id.Sequence() + uint64(id.Producer())*p.bodies/MaxClients) % p.bodies
+	copy(value[stampBytes:], p.pool[int(body)*p.bodyBytes:])
+	binary.LittleEndian.PutUint32(value, checksum(value, key))
+}
+
+// identify reports false for anything but an intact message of this run.
+func (p *payloads) identify(value, key []byte) (id history.MessageID, due time.Duration, intact bool) {
+	if len(value) != stampBytes+p.bodyBytes ||
+		binary.LittleEndian.Uint32(value[tagAt:]) != p.tag ||
+		binary.LittleEndian.Uint32(value) != checksum(value, key) {
+		return 0, 0, false
+	}
+	return history.MessageID(binary.LittleEndian.Uint64(value[idAt:])), time.Duration(binary.LittleEndian.Uint64(value[dueAt:])), true
+}
+
+func checksum(value, key []byte) uint32 {
+	return crc32.Update(crc32.Checksum(value[tagAt:], castagnoli), castagnoli, key)
+}
+
+// appendKey takes key numbers from 1.
+func appendKey(buf []byte, number uint64) []byte {
+	return strconv.AppendUint(append(buf, keyPrefix...), number, 10)
+}
+
+// keyNumber undoes appendKey, for a key whose checksum held. No key gives 0.
+func keyNumber(key []byte) (number uint32) {
+	for _, digit := range key[min(len(key), len(keyPrefix)):] {
+		number = number*10 + uint32(digit-'0')
+	}
+	return number
+}

@@ -1,0 +1,75 @@
+package loadgen
+
+import (
+	"math"
+	"time"
+
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+// share is a client's part of the roles of a workload. A role is one producer
+// or one consumer of one topic. Roles run through the topics first, so that a
+// share of at most Topics roles never has a topic twice.
+type share struct{ first, count, total int }
+
+func divide(roles, maxClients int) []share {
+	shares := make([]share, min(roles, maxClients))
+	for i := range shares {
+		first, end := i*roles/len(shares), (i+1)*roles/len(shares)
+		shares[i] = share{first, end - first, roles}
+	}
+	return shares
+}
+
+// turn places a client's nth message in the run's one sequence of sends, in
+// which the roles take turns.
+func (s share) turn(n uint64) (index, round uint64, role int) {
+	round, role = n/uint64(s.count), s.first+int(n%uint64(s.count))
+	return round*uint64(s.total) + uint64(role), round, role
+}
+
+// assignments divides the partitions among one subscription's clients.
+// Consumers beyond the number of partitions would be idle, and get no client.
+func assignments(w Workload) [][]history.Position {
+	members := min(w.Consumers, w.Partitions)
+	var all [][]history.Position
+	for _, s := range divide(w.Topics*members, MaxClients/w.Subscriptions) {
+		var from []history.Position
+		for role := s.first; role < s.first+s.count; role++ {
+			for p := role / w.Topics; p < w.Partitions; p += members {
+				from = append(from, history.Position{Topic: int32(role % w.Topics), Partition: int32(p)})
+			}
+		}
+		all = append(all, from)
+	}
+	return all
+}
+
+// schedule gives each send's time from its index alone, so that neither
+// rounding nor a late send moves the ones after it.
+type schedule struct{ rate float64 }
+
+func (s schedule) due(index uint64) time.Duration {
+	return time.Duration(float64(index) * float64(time.Second) / s.rate)
+}
+
+// before counts the sends that are due before t.
+func (s schedule) before(t time.Duration) uint64 {
+	n := uint64(math.Ceil(t.Seconds() * s.rate))
+	for n > 0 && s.due(n-1) >= t {
+		n--
+	}
+	for s.due(n) < t {
+		n++
+	}
+	return n
+}
+
+// blame splits a sender's lateness between the broker and the generator. All
+// the time spent waiting for the broker to make room, since the sender was
+// last on schedule, is the broker's. The rest is the generator's own lag.
+type blame struct{ blocked time.Duration }
+
+func (b *blame) onSchedule()                             { b.blocked = 0 }
+func (b *blame) waited(d time.Duration)                  { b.blocked += d }
+func (b *blame) ownLag(late time.Duration) time.Duration { return max(0, late-b.blocked) }

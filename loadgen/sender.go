@@ -1,0 +1,203 @@
+package loadgen
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+const (
+	// minSleep bounds the wake-ups at high rates. What falls due meanwhile goes out together.
+	minSleep = 100 * time.Microsecond
+	// maxSleep keeps a slow sender attentive to a stop.
+	maxSleep = 50 * time.Millisecond
+	// maxLagSamples are gathered before the meter's lock is taken.
+	maxLagSamples = 256
+	// slotOverheadBytes is about what the generator and a client library keep for a message.
+	slotOverheadBytes = 256
+	// allBuffersBytes bounds the producers' buffers together.
+	allBuffersBytes = 512 << 20
+	minSlots        = 2
+)
+
+// sender is one producer client. Its loop sends, and the driver's goroutines
+// complete; each side records a process of its own in the history.
+type sender struct {
+	id       uint32
+	share    share
+	workload *Workload
+	clock    *clock
+	payloads *payloads
+	meter    *meterShard
+	producer client.Producer
+	alarm    *alarm
+
+	// The loop alone uses these.
+	sends    *history.Process
+	keys     *rand.Rand
+	blame    blame
+	spare    []*slot
+	maxSlots int
+	lags     []lagSample
+
+	// freed gets a signal when free stops being empty.
+	freed chan struct{}
+
+	mu          sync.Mutex
+	slots       []*slot
+	free        []*slot
+	completions *history.Process
+	firstErr    error
+	// sealed drops completions that come after the history has been handed back.
+	sealed bool
+}
+
+// slot holds a message from its send to its completion.
+type slot struct {
+	token      uint32
+	id         history.MessageID
+	due, began time.Duration
+	value, key []byte
+}
+
+func slotsPerSender(w *Workload, senders int) int {
+	return max(minSlots, min(w.BufferBytes, allBuffersBytes/senders)/(w.SizeBytes+slotOverheadBytes))
+}
+
+// run sends until the schedule ends. If the broker holds it up, it goes on past
+// that, until the context ends, so that a stall at the very end is measured too.
+func (s *sender) run(ctx context.Context) {
+	defer s.flushLags()
+	paced, schedule := s.workload.Rate > 0, schedule{s.workload.Rate}
+	now := s.clock.now()
+	for n := uint64(0); ; n++ {
+		index, round, role := s.share.turn(n)
+		due := now
+		if paced {
+			due = schedule.due(index)
+		}
+		for now < due && due < s.clock.loadEnd() {
+			now = s.sleepUntil(due)
+		}
+		if due >= s.clock.loadEnd() {
+			return
+		}
+		if len(s.spare) == 0 {
+			if !s.refill(ctx) {
+				return
+			}
+			if now = s.clock.now(); !paced {
+				due = now
+			}
+		}
+		s.send(history.NewMessageID(s.id, n), int32(role%s.workload.Topics), s.keyFor(round, role), due, now)
+		if s.lags = append(s.lags, lagSample{due, s.blame.ownLag(now - due)}); len(s.lags) == maxLagSamples {
+			s.flushLags()
+			if ctx.Err() != nil {
+				return
+			}
+		}
+		now = s.clock.now()
+	}
+}
+
+func (s *sender) sleepUntil(due time.Duration) (now time.Duration) {
+	s.blame.onSchedule()
+	s.flushLags()
+	s.alarm.sleep(min(max(due-s.clock.now(), minSleep), maxSleep))
+	return s.clock.now()
+}
+
+func (s *sender) flushLags() {
+	s.meter.sent(s.lags, s.workload.Rate > 0)
+	s.lags = s.lags[:0]
+}
+
+// keyFor returns a key's number, or 0 for none.
+func (s *sender) keyFor(round uint64, role int) uint64 {
+	switch keys := uint64(s.workload.Keys); {
+	case keys == 0:
+		return 0
+	case s.workload.RandomKeys:
+		return 1 + s.keys.Uint64N(keys)
+	default:
+		return 1 + (round+uint64(role))%keys
+	}
+}
+
+func (s *sender) send(id history.MessageID, topic int32, keyNumber uint64, due, now time.Duration) {
+	slot := s.spare[len(s.spare)-1]
+	s.spare = s.spare[:len(s.spare)-1]
+	slot.id, slot.due, slot.began = id, due, now
+	if keyNumber != 0 {
+		slot.key = appendKey(slot.key[:0], keyNumber)
+	}
+	s.payloads.fill(slot.value, slot.key, id, due)
+	s.sends.Record(&history.Event{Kind: history.Send, At: now, Msg: id, Pos: history.Position{Offset: history.NoOffset}})
+	s.producer.Send(slot.token, client.Message{Destination: topic, Key: slot.key, Value: slot.value})
+}
+
+// refill gets at least one spare slot, or reports that the context ended first.
+func (s *sender) refill(ctx context.Context) bool {
+	for !s.takeFree() {
+		s.flushLags()
+		from := s.clock.now()
+		select {
+		case <-s.freed:
+			s.blame.waited(s.clock.now() - from)
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+func (s *sender) takeFree() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.spare, s.free = s.free, s.spare
+	if len(s.spare) == 0 && len(s.slots) < s.maxSlots {
+		slot := &slot{token: uint32(len(s.slots)), value: make([]byte, s.workload.SizeBytes)}
+		s.slots, s.spare = append(s.slots, slot), append(s.spare, slot)
+	}
+	return len(s.spare) > 0
+}
+
+func (s *sender) complete(token uint32, at history.Position, outcome history.Outcome, err error) {
+	now := s.clock.now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sealed {
+		return
+	}
+	slot := s.slots[token]
+	s.completions.Record(&history.Event{Kind: history.Complete, At: now, Began: slot.began, Msg: slot.id, Pos: at, Outcome: outcome})
+	if outcome == history.OK {
+		s.meter.acked(slot.due, slot.began, now)
+	} else {
+		s.meter.failed()
+		if s.firstErr == nil {
+			s.firstErr = err
+		}
+	}
+	if s.free = append(s.free, slot); len(s.free) == 1 {
+		select {
+		case s.freed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// close leaves the sends that are still outstanding without a completion,
+// which makes their outcome unknown.
+func (s *sender) close() {
+	s.mu.Lock()
+	s.sealed = true
+	s.mu.Unlock()
+	s.producer.Close()
+	s.alarm.close()
+}
