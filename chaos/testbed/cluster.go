@@ -1,0 +1,201 @@
+// Package testbed launches brokers as processes on loopback ports, controls
+// them, and leaves nothing behind but their logs.
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// stopGrace is how long a node has to end by itself before it is killed.
+const stopGrace = 30 * time.Second
+
+// Options say what to launch.
+type Options struct {
+	// System is "reference" or "kafka". With File it is empty.
+	System string
+	// File is the path of a target file.
+	File string
+	// Nodes of zero means one.
+	Nodes int
+	// Settings are the broker's own.
+	Settings map[string]string
+	// Binary is the brokerlab command, which serves the reference broker.
+	Binary string
+	// Dir gets a folder for the nodes' data, which Close deletes.
+	Dir string
+	// LogDir gets a log for each node, which stays.
+	LogDir string
+}
+
+// Cluster is a launched system. Its methods may be called from any goroutine.
+type Cluster struct {
+	plan    *plan
+	dataDir string
+	logDir  string
+	crashed chan error
+
+	mu      sync.Mutex
+	running map[string]*process
+	closed  bool
+}
+
+// Validate finds what is wrong with the options themselves, and starts nothing.
+func Validate(o Options) error {
+	_, err := systemFor(o)
+	return err
+}
+
+// Launch returns once every node serves. After an error nothing is left running.
+func Launch(ctx context.Context, o Options) (*Cluster, error) {
+	system, err := systemFor(o)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(o.LogDir, 0o777); err != nil {
+		return nil, fmt.Errorf("making the folder for logs: %w", err)
+	}
+	dataDir, err := os.MkdirTemp(o.Dir, "data-*")
+	if err == nil {
+		dataDir, err = filepath.Abs(dataDir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("making the folder for data: %w", err)
+	}
+	c := &Cluster{dataDir: dataDir, logDir: o.LogDir, crashed: make(chan error, 1), running: map[string]*process{}}
+	if c.plan, err = system.plan(dataDir); err == nil {
+		err = c.launch(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *Cluster) launch(ctx context.Context) error {
+	for _, companion := range c.plan.companions {
+		if err := c.prepareAndStart(ctx, companion); err != nil {
+			return err
+		}
+	}
+	// Nodes start together, since none serves without a quorum.
+	starting, startCtx := errgroup.WithContext(ctx)
+	for _, n := range c.plan.nodes {
+		starting.Go(func() error { return c.prepareAndStart(startCtx, n) })
+	}
+	if err := starting.Wait(); err != nil {
+		return err
+	}
+	for _, n := range c.plan.nodes {
+		if err := c.await(ctx, n, seesBrokers(n.address, len(c.plan.nodes))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Addresses returns where clients reach each node, in the order of Nodes.
+func (c *Cluster) Addresses() []string {
+	var addresses []string
+	for _, n := range c.plan.nodes {
+		addresses = append(addresses, n.address)
+	}
+	return addresses
+}
+
+// URL is the cluster's address for a driver.
+func (c *Cluster) URL() string { return "kafka://" + strings.Join(c.Addresses(), ",") }
+
+// Nodes returns the nodes' names, which are their broker ids.
+func (c *Cluster) Nodes() []string {
+	var names []string
+	for _, n := range c.plan.nodes {
+		names = append(names, n.name)
+	}
+	return names
+}
+
+// Software names what was launched, and its version if that is known.
+func (c *Cluster) Software() (name, version string) { return c.plan.software, c.plan.version }
+
+// Settings returns the settings that differ from the system's defaults: the
+// user's, and those that the testbed chose.
+func (c *Cluster) Settings() map[string]string { return c.plan.settings }
+
+// Crashed delivers the first exit of a process that nobody asked for.
+func (c *Cluster) Crashed() <-chan error { return c.crashed }
+
+// Start starts a stopped node on its old data and ports, and waits until it
+// serves. A node that is running is left alone.
+func (c *Cluster) Start(ctx context.Context, node string) error {
+	n, err := c.node(node)
+	if err != nil {
+		return err
+	}
+	return c.start(ctx, n)
+}
+
+// Kill ends a node as kill -9 does, and waits until it is gone.
+func (c *Cluster) Kill(ctx context.Context, node string) error { return c.end(ctx, node, 0) }
+
+// Stop asks a node to shut down, and kills it if it takes too long.
+func (c *Cluster) Stop(ctx context.Context, node string) error { return c.end(ctx, node, stopGrace) }
+
+func (c *Cluster) end(ctx context.Context, node string, grace time.Duration) error {
+	n, err := c.node(node)
+	if err != nil {
+		return err
+	}
+	if p := c.processOf(n); p != nil {
+		return p.end(ctx, grace)
+	}
+	return nil
+}
+
+func (c *Cluster) node(name string) (*member, error) {
+	i := slices.IndexFunc(c.plan.nodes, func(n *member) bool { return n.name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("no node %q; the nodes are %s", name, strings.Join(c.Nodes(), ", "))
+	}
+	return c.plan.nodes[i], nil
+}
+
+// DataBytes returns the size of what the nodes keep on disk.
+func (c *Cluster) DataBytes() (total int64) {
+	// Files come and go during the walk, so errors are expected.
+	_ = filepath.WalkDir(c.dataDir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			if info, err := entry.Info(); err == nil {
+				total += bytesOnDisk(info)
+			}
+		}
+		return nil
+	})
+	return total
+}
+
+// Close kills every process and deletes the data, which nobody will read again.
+func (c *Cluster) Close() error {
+	c.mu.Lock()
+	running := c.running
+	c.running, c.closed = nil, true
+	c.mu.Unlock()
+	var errs []error
+	for _, p := range running {
+		errs = append(errs, p.end(context.Background(), 0))
+	}
+	if err := os.RemoveAll(c.dataDir); err != nil {
+		errs = append(errs, fmt.Errorf("deleting the nodes' data: %w", err))
+	}
+	return errors.Join(errs...)
+}

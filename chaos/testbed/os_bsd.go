@@ -1,0 +1,8 @@
+//go:build unix && !linux
+
+package testbed
+
+import "syscall"
+
+// dieWithParent has no equivalent on macOS.
+func dieWithParent(*syscall.SysProcAttr) {}

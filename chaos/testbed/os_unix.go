@@ -1,0 +1,28 @@
+//go:build unix
+
+package testbed
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// ownGroup keeps the terminal's Ctrl-C from a node, which must stay up to be read back.
+func ownGroup() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Setpgid: true}
+	dieWithParent(attr)
+	return attr
+}
+
+// Signals fail only for a group that is already gone.
+func terminateGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGTERM) }
+func killGroup(p *os.Process)      { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
+
+// bytesOnDisk counts blocks, since Kafka's indexes are large and sparse.
+func bytesOnDisk(info fs.FileInfo) int64 {
+	if stat, known := info.Sys().(*syscall.Stat_t); known {
+		return stat.Blocks * 512
+	}
+	return info.Size()
+}

@@ -1,0 +1,52 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// listens is ready once the address takes a connection.
+func listens(address string) probe {
+	return func(ctx context.Context) error {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
+}
+
+// seesBrokers is ready once the broker at address lists itself, and at least
+// that many brokers in all. Kafka listens well before it is in the cluster.
+func seesBrokers(address string, brokers int) probe {
+	return func(ctx context.Context) error {
+		// A bare dial fails faster than a client, which retries.
+		if err := listens(address)(ctx); err != nil {
+			return err
+		}
+		client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.DisableClientMetrics())
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		request := kmsg.NewPtrMetadataRequest()
+		request.Topics = []kmsg.MetadataRequestTopic{}
+		reply, err := request.RequestWith(ctx, client.SeedBrokers()[0])
+		if err != nil {
+			return err
+		}
+		_, port, _ := net.SplitHostPort(address)
+		if !slices.ContainsFunc(reply.Brokers, func(b kmsg.MetadataResponseBroker) bool { return fmt.Sprint(b.Port) == port }) {
+			return fmt.Errorf("it advertises no broker on port %s", port)
+		}
+		if len(reply.Brokers) < brokers {
+			return fmt.Errorf("it lists %d of %d brokers", len(reply.Brokers), brokers)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,117 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	probeEvery   = 20 * time.Millisecond
+	probeTimeout = 2 * time.Second
+)
+
+func (c *Cluster) logOf(m *member) string {
+	return filepath.Join(c.logDir, strings.ReplaceAll(m.label, " ", "-")+".log")
+}
+
+func (c *Cluster) prepareAndStart(ctx context.Context, m *member) error {
+	if err := os.MkdirAll(m.dir, 0o777); err != nil {
+		return fmt.Errorf("preparing %s: %w", m.label, err)
+	}
+	for path, text := range m.files {
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return fmt.Errorf("preparing %s: %w", m.label, err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			return fmt.Errorf("preparing %s: %w", m.label, err)
+		}
+	}
+	if len(m.setup) > 0 {
+		if err := c.runSetup(ctx, m); err != nil {
+			return err
+		}
+	}
+	return c.start(ctx, m)
+}
+
+func (c *Cluster) runSetup(ctx context.Context, m *member) error {
+	p, err := startProcess("the setup of "+m.label, m.setup, m, c.logOf(m), func(error) {})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.plan.readyTimeout)
+	defer cancel()
+	select {
+	case <-p.exited:
+		if p.succeeded {
+			return nil
+		}
+		return p.exit
+	case <-ctx.Done():
+		return errors.Join(fmt.Errorf("%s did not finish: %w; see %s", p.label, ctx.Err(), p.log), p.end(ctx, 0))
+	}
+}
+
+func (c *Cluster) start(ctx context.Context, m *member) error {
+	if err := c.spawn(m); err != nil {
+		return err
+	}
+	return c.await(ctx, m, m.ready)
+}
+
+func (c *Cluster) spawn(m *member) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return fmt.Errorf("starting %s: the cluster is closed", m.label)
+	}
+	if p := c.running[m.label]; p != nil && p.alive() {
+		return nil
+	}
+	p, err := startProcess(m.label, m.command, m, c.logOf(m), func(exit error) {
+		select {
+		case c.crashed <- exit:
+		default:
+		}
+	})
+	if err == nil {
+		c.running[m.label] = p
+	}
+	return err
+}
+
+func (c *Cluster) processOf(m *member) *process {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.running[m.label]
+}
+
+func (c *Cluster) await(ctx context.Context, m *member, ready probe) error {
+	p := c.processOf(m)
+	if p == nil {
+		return fmt.Errorf("waiting for %s: the cluster is closed", m.label)
+	}
+	deadline := time.After(c.plan.readyTimeout)
+	for {
+		probeCtx, cancel := context.WithTimeout(ctx, probeTimeout)
+		err := ready(probeCtx)
+		cancel()
+		if err == nil && p.alive() {
+			return nil
+		}
+		select {
+		case <-p.exited:
+			return p.exit
+		case <-deadline:
+			return fmt.Errorf("%s did not serve within %v (%w); see %s", m.label, c.plan.readyTimeout, err, p.log)
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for %s: %w", m.label, context.Cause(ctx))
+		case <-time.After(probeEvery):
+		}
+	}
+}

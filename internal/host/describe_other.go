@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package host
+
+import "github.com/brokerlab/brokerlab/internal/result"
+
+func describe(*result.Machine) {}
