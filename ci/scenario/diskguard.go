@@ -1,0 +1,140 @@
+package scenario
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/brokerlab/brokerlab/internal/host"
+	"github.com/brokerlab/brokerlab/internal/units"
+	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen"
+)
+
+const (
+	// walkShare keeps measuring the data folder to a twentieth of the time.
+	walkShare = 20
+	// trimRest gives a broker time to delete what was trimmed, before it is asked again.
+	trimRest = 250 * time.Millisecond
+)
+
+func checkRoom(dir string) error {
+	free, err := host.FreeBytes(dir)
+	if err != nil {
+		return fmt.Errorf("checking the disk: %w", err)
+	}
+	if free < reserveBytes*5/4 {
+		return fmt.Errorf("the disk that holds %s has only %s free; make room, or choose another with --out", dir, units.FormatBytes(free))
+	}
+	return nil
+}
+
+// diskGuard applies the rule of diskUse to a running load.
+type diskGuard struct {
+	run       *run
+	generator *loadgen.Generator
+	history   *history.Writer
+	stopped   bool
+	lastSent  int64
+
+	// Between walks of the data folder, its size is estimated from above.
+	walkedBytes, walkedAcked int64
+	nextWalk                 time.Time
+
+	// trimming is not nil while a trim runs.
+	trimming  chan error
+	nextTrim  time.Time
+	firstTrim time.Duration
+	trimErr   error
+}
+
+func newDiskGuard(r *run, g *loadgen.Generator, h *history.Writer) *diskGuard {
+	return &diskGuard{run: r, generator: g, history: h}
+}
+
+// check says, once, why the load must stop.
+func (d *diskGuard) check(p loadgen.Progress) (why string) {
+	if d.stopped || (p.Phase != loadgen.WarmingUp && p.Phase != loadgen.Measuring) {
+		return ""
+	}
+	use, err := d.read(p)
+	if err != nil {
+		why = err.Error()
+	} else if why = use.mustStop(); why == "" {
+		d.trim(use, p.Elapsed)
+	}
+	d.stopped = why != ""
+	return why
+}
+
+func (d *diskGuard) read(p loadgen.Progress) (use diskUse, err error) {
+	r := d.run
+	if err := d.history.Err(); err != nil {
+		return use, err
+	}
+	if use.free, err = host.FreeBytes(r.dir); err != nil {
+		return use, err
+	}
+	if info, err := os.Stat(filepath.Join(r.dir, historyFile)); err == nil {
+		use.history = info.Size()
+	}
+	if r.cluster == nil {
+		return use, nil
+	}
+	messageBytes := int64((r.workload.MaxMessageBytes() + recordOverheadBytes) * r.deployment.Replicas)
+	use.limit = r.spec.Target.DataLimitBytes
+	use.coming = (p.Sent - p.Acked + p.Sent - d.lastSent) * messageBytes
+	use.data = d.walkedBytes + (p.Acked-d.walkedAcked)*messageBytes
+	d.lastSent = p.Sent
+	// The estimate alone never stops a run or starts a trim.
+	if use.mustStop() == "" && (!use.wantsTrim() || time.Now().Before(d.nextWalk)) {
+		use.data = min(use.data, d.walkedBytes)
+		return use, nil
+	}
+	began := time.Now()
+	d.walkedBytes, d.walkedAcked = r.cluster.DataBytes(), p.Acked
+	d.nextWalk = began.Add(walkShare * time.Since(began))
+	use.data = d.walkedBytes
+	return use, nil
+}
+
+func (d *diskGuard) trim(use diskUse, elapsed time.Duration) {
+	select {
+	case err := <-d.trimming:
+		d.trimEnded(err)
+	default:
+	}
+	if d.trimming != nil || !use.wantsTrim() || time.Now().Before(d.nextTrim) {
+		return
+	}
+	if d.firstTrim == 0 {
+		d.firstTrim = elapsed
+	}
+	trimming := make(chan error, 1)
+	d.trimming = trimming
+	go func() { trimming <- d.generator.Reclaim() }()
+}
+
+func (d *diskGuard) trimEnded(err error) {
+	d.trimming, d.nextTrim = nil, time.Now().Add(trimRest)
+	if err != nil {
+		d.trimErr = err
+	}
+}
+
+// finish comes after the load, which ends any trim.
+func (d *diskGuard) finish() {
+	if d.trimming != nil {
+		d.trimEnded(<-d.trimming)
+	}
+	r := d.run
+	if d.firstTrim > 0 {
+		r.notes = append(r.notes, fmt.Sprintf(
+			"From %.1f s on, old messages were read back and deleted to keep the broker's data within its limit and the disk. The figures include that extra reader.",
+			d.firstTrim.Seconds()))
+	}
+	if d.trimErr != nil {
+		r.notes = append(r.notes, fmt.Sprintf("Trimming the broker's data failed: %v.", d.trimErr))
+	}
+}

@@ -1,0 +1,215 @@
+package scenario
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/brokerlab/brokerlab/chaos/testbed"
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers"
+	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/linearizability"
+	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen"
+	"github.com/brokerlab/brokerlab/reports"
+)
+
+const teardownTimeout = 30 * time.Second
+
+// Options say where a run goes and who follows it.
+type Options struct {
+	// Dir is the run folder. Empty means a new one under ./brokerlab-runs.
+	Dir string
+	// Binary is the brokerlab command, which serves the reference broker.
+	Binary string
+	// Command is shown in the report as the way to repeat the run.
+	Command string
+	// Progress, if set, is called a few times a second, one call at a time.
+	Progress func(Progress)
+	// Interrupt, once closed, ends the load and allows a few seconds to read it
+	// back. Ending the context allows none. Either leaves a report.
+	Interrupt <-chan struct{}
+}
+
+// Progress is where a run has got to.
+type Progress struct {
+	// Stage is a few words, such as "launching" or "measuring".
+	Stage string
+	// Load is nil outside the load. Planned is how long that is to last.
+	Load    *loadgen.Progress
+	Planned time.Duration
+}
+
+// Outcome is a run that has a report, whatever its verdict.
+type Outcome struct {
+	Dir     string
+	Verdict linearizability.Verdict
+}
+
+// run is the state of one call of Run.
+type run struct {
+	*Scenario
+	options Options
+	dir     string
+
+	// cluster is nil for a target that was not launched.
+	cluster    *testbed.Cluster
+	driver     client.Driver
+	prefix     string
+	workload   loadgen.Workload
+	deployment client.Deployment
+	promise    history.Promise
+
+	// doubts keep the run from passing, and notes are warnings. Both are sentences.
+	doubts, notes []string
+}
+
+// Run makes the run and saves its folder. It leaves no process running and no
+// topic behind. An error means that there is no report.
+func (s *Scenario) Run(ctx context.Context, options Options) (Outcome, error) {
+	_, statErr := os.Stat(options.Dir)
+	dir, err := makeFolder(options.Dir, s.spec.Name, time.Now())
+	if err != nil {
+		return Outcome{}, err
+	}
+	r := &run{Scenario: s, options: options, dir: dir, prefix: "brokerlab-" + strings.ToLower(rand.Text()[:10])}
+	load, err := r.measure(ctx)
+	if load == nil {
+		discardFolder(dir, statErr == nil)
+		return Outcome{}, err
+	}
+	var report *linearizability.Report
+	if err == nil {
+		r.stage("checking")
+		report, err = checkHistory(ctx, dir)
+	}
+	if ctx.Err() != nil && err != nil {
+		r.doubts = append(r.doubts, "The history was not checked, since the run was abandoned.")
+	} else if err != nil {
+		r.doubts = append(r.doubts, fmt.Sprintf("The history was not checked: %v.", err))
+	}
+
+	saved := r.result(load, report)
+	if err := result.Save(dir, saved); err != nil {
+		return Outcome{}, err
+	}
+	if err := reports.Render(dir, dir); err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{Dir: dir, Verdict: linearizability.Verdict(saved.Verdict)}, nil
+}
+
+// measure holds the target for no longer than the load needs it. It returns no
+// measurements if the load never began.
+func (r *run) measure(ctx context.Context) (*measured, error) {
+	setup, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-r.options.Interrupt:
+			cancel()
+		case <-setup.Done():
+		}
+	}()
+
+	var load *measured
+	err := r.setUp(setup)
+	if err == nil {
+		load, err = r.load(ctx, setup)
+	}
+	switch {
+	case load != nil:
+	case setup.Err() != nil:
+		err = errors.New("interrupted before the load began")
+	case errors.Is(err, errors.ErrUnsupported):
+		err = badInput{err}
+	}
+	if leftover := r.tearDown(ctx); leftover != nil && load == nil {
+		err = fmt.Errorf("%w; also, %w", err, leftover)
+	} else if leftover != nil {
+		r.notes = append(r.notes, fmt.Sprintf("The run could not clean up after itself: %v.", leftover))
+	}
+	return load, err
+}
+
+func (r *run) setUp(ctx context.Context) (err error) {
+	if r.workload, err = workloadOf(r.spec); err != nil {
+		return err
+	}
+	if err := checkRoom(r.dir); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(r.dir, scenarioFile), r.YAML(), 0o666); err != nil {
+		return fmt.Errorf("saving the scenario: %w", err)
+	}
+	url := r.spec.Target.URL
+	if r.launches() {
+		r.stage("launching")
+		options := r.testbedOptions()
+		options.Binary, options.Dir, options.LogDir = r.options.Binary, r.dir, filepath.Join(r.dir, logsFolder)
+		if r.cluster, err = testbed.Launch(ctx, options); err != nil {
+			return err
+		}
+		url = r.cluster.URL()
+	}
+	r.stage("connecting")
+	if r.driver, err = drivers.Open(ctx, url); err != nil {
+		return err
+	}
+	if r.deployment, err = r.driver.Provision(ctx, clientSpecOf(r.spec, r.workload, r.prefix)); err != nil {
+		return err
+	}
+	r.promise = tighten(r.deployment.Promise, r.spec.Require)
+	return nil
+}
+
+func (r *run) tearDown(ctx context.Context) (err error) {
+	if r.driver != nil {
+		defer r.driver.Close()
+	}
+	if r.cluster != nil {
+		return r.cluster.Close()
+	}
+	if r.driver == nil {
+		return nil
+	}
+	r.stage("cleaning up")
+	// A good guest cleans up even after Ctrl-C.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), teardownTimeout)
+	defer cancel()
+	if err := r.driver.Teardown(ctx); err != nil {
+		return fmt.Errorf("topics named %s-* may be left: %w", r.prefix, err)
+	}
+	return nil
+}
+
+func (r *run) stage(name string) { r.progress(Progress{Stage: name}) }
+
+func (r *run) progress(p Progress) {
+	if r.options.Progress != nil {
+		r.options.Progress(p)
+	}
+}
+
+func checkHistory(ctx context.Context, dir string) (*linearizability.Report, error) {
+	file, err := os.Open(filepath.Join(dir, historyFile))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	h, err := history.NewReader(file, info.Size())
+	if err != nil {
+		return nil, err
+	}
+	return linearizability.Check(ctx, h, linearizability.Options{TempDir: dir})
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brokerlab/brokerlab/ci/scenario"
+	"github.com/brokerlab/brokerlab/reports"
+)
+
+// keyFlags each override one key of the scenario, which parses their values.
+var keyFlags = []struct{ name, key, usage string }{
+	{"target", "target", "a `system` to launch (reference), or the URL of one that runs (kafka://host:9092)"},
+	{"nodes", "target.nodes", "`number` of nodes to launch"},
+	{"rate", "workload.rate", "`messages` a second, or max"},
+	{"size", "workload.size", "`bytes` in a message, such as 1KiB"},
+	{"duration", "workload.duration", "`time` to measure, after the warm-up"},
+	{"warmup", "workload.warmup", "`time` of load that is verified but not measured"},
+	{"partitions", "workload.partitions", "`number` of partitions in each topic"},
+	{"replicas", "workload.replicas", "`number` of copies of each partition"},
+	{"acks", "workload.acks", "`level` of acknowledgement: 0, 1 or all"},
+	{"pattern", "workload.pattern", "messaging `pattern`: log"},
+	{"delivery", "workload.delivery", "delivery `mode`: at-least-once"},
+	{"compression", "workload.compression", "`codec`: none, gzip, snappy, lz4 or zstd"},
+	{"require", "require", "`guarantees` to demand whatever was promised: no-loss,no-duplicates,order"},
+	{"seed", "seed", "`number` that chooses the payloads and keys"},
+}
+
+type runFlags struct {
+	driver, out, runtime string
+	set                  []string
+	dryRun               bool
+}
+
+func newRunCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO]",
+		Short: "Load a broker, verify every message and write a report",
+		Long: `Load a broker, verify every message and write a report.
+
+SCENARIO is a built-in name (see "brokerlab scenarios"), a scenario file or an
+OpenMessaging Benchmark workload file. The default is "steady". Flags override
+its keys, and --dry-run shows them all.`,
+		Example: `  brokerlab run
+  brokerlab run --rate 50000 --size 100B --compression lz4
+  brokerlab run keyed --target kafka://localhost:9092 --set workload.linger=5ms
+  brokerlab run workload.yaml --driver kafka-throughput.yaml --duration 1m`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd, args, flags) },
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	for _, k := range keyFlags {
+		f.String(k.name, "", k.usage)
+	}
+	f.StringArrayVar(&flags.set, "set", nil, "any scenario `key=value`, such as workload.keys=1000 (repeatable)")
+	f.StringVar(&flags.driver, "driver", "", "an OpenMessaging Benchmark driver `file`")
+	f.StringVar(&flags.runtime, "runtime", "process", "`how` to launch the target")
+	f.StringVar(&flags.out, "out", "", "the run `folder` (default: a new one under ./brokerlab-runs)")
+	f.BoolVar(&flags.dryRun, "dry-run", false, "print the resolved scenario and start nothing")
+	return cmd
+}
+
+func run(cmd *cobra.Command, args []string, flags runFlags) error {
+	source, err := sourceOf(cmd, args, flags)
+	if err != nil {
+		return badInput(err)
+	}
+	s, err := scenario.Load(source)
+	if err != nil {
+		return classify(err)
+	}
+	for _, warning := range s.Warnings() {
+		fmt.Fprintln(os.Stderr, "warning:", printable(warning))
+	}
+	if flags.dryRun {
+		_, err := os.Stdout.Write(s.YAML())
+		return classify(err)
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return classify(fmt.Errorf("finding this program, to launch its broker: %w", err))
+	}
+
+	ctx, interrupted, release := onSignals(cmd.Context())
+	defer release()
+	status := statusLine{out: os.Stderr}
+	outcome, err := s.Run(ctx, scenario.Options{
+		Dir: flags.out, Binary: binary, Command: repeatCommand(os.Args[1:]), Interrupt: interrupted,
+		Progress: func(p scenario.Progress) { status.show(p.Stage, describeProgress(p)) },
+	})
+	status.clear()
+	if err != nil {
+		return classify(err)
+	}
+	if err := summarise(outcome.Dir, outcome.Dir); err != nil {
+		return classify(err)
+	}
+	return exitFor(outcome.Verdict)
+}
+
+func sourceOf(cmd *cobra.Command, args []string, flags runFlags) (scenario.Source, error) {
+	source := scenario.Source{Driver: flags.driver}
+	if flags.runtime != "process" {
+		return source, fmt.Errorf("--runtime: %q is not supported; the only runtime is process", flags.runtime)
+	}
+	if len(args) > 0 {
+		source.Scenario = args[0]
+	}
+	for _, k := range keyFlags {
+		if f := cmd.Flags().Lookup(k.name); f.Changed {
+			source.Overrides = append(source.Overrides, scenario.Override{Flag: "--" + k.name, Key: k.key, Value: f.Value.String()})
+		}
+	}
+	for _, setting := range flags.set {
+		key, value, err := splitSetting(setting)
+		if err != nil {
+			return source, err
+		}
+		source.Overrides = append(source.Overrides, scenario.Override{Flag: "--set", Key: key, Value: value})
+	}
+	return source, nil
+}
+
+func splitSetting(setting string) (key, value string, err error) {
+	key, value, found := strings.Cut(setting, "=")
+	if !found {
+		return "", "", fmt.Errorf("--set %s: expected key=value", setting)
+	}
+	return strings.TrimSpace(key), value, nil
+}
+
+func summarise(runDir, outDir string) error {
+	if err := reports.Summary(os.Stdout, runDir, wantsColor(os.Stdout)); err != nil {
+		return err
+	}
+	_, err := fmt.Printf("\nReport: %s\n", printable(filepath.Join(outDir, "report.html")))
+	return err
+}
