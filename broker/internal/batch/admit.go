@@ -26,7 +26,7 @@ func (in *Inspector) Admit(data []byte, rules Rules) (Batch, error) {
 	if err := checkHeader(b); err != nil {
 		return nil, err
 	}
-	if !rules.LogAppendTime && b.has(logAppendTimeBit) {
+	if rules.LogAppendTime && b.has(logAppendTimeBit) {
 		return nil, refusal.New(kerr.InvalidTimestamp, "only the broker may mark a batch LogAppendTime")
 	}
 	var untimely error
@@ -46,7 +46,7 @@ func (in *Inspector) Admit(data []byte, rules Rules) (Batch, error) {
 		return nil, untimely
 	case rules.LogAppendTime:
 		b.restamp(rules.NowMillis, logAppendTimeBit)
-	case latest != b.MaxTimestamp():
+	case latest != b.MaxTimestamp() || b.has(logAppendTimeBit):
 		// Some clients leave the field unset, and time lookups rely on it.
 		b.restamp(latest, 0)
 	}

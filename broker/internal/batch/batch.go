@@ -95,8 +95,8 @@ func (b Batch) Place(baseOffset int64, leaderEpoch int32) {
 func (b Batch) storedCRC() uint32   { return binary.BigEndian.Uint32(b[atCRC:]) }
 func (b Batch) computedCRC() uint32 { return crc32.Checksum(b[atAttributes:], castagnoli) }
 
-func (b Batch) restamp(maxTimestamp int64, setBits int16) {
-	binary.BigEndian.PutUint16(b[atAttributes:], uint16(b.int16(atAttributes)|setBits))
+func (b Batch) restamp(maxTimestamp int64, timestampTypeBit int16) {
+	binary.BigEndian.PutUint16(b[atAttributes:], uint16(b.int16(atAttributes)&^logAppendTimeBit|timestampTypeBit))
 	binary.BigEndian.PutUint64(b[atMaxTimestamp:], uint64(maxTimestamp))
 	binary.BigEndian.PutUint32(b[atCRC:], b.computedCRC())
 }

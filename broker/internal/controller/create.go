@@ -13,7 +13,7 @@ import (
 const (
 	// MaxPartitions bounds the partitions of all topics together, and with them memory.
 	MaxPartitions = 100_000
-	// Unspecified, as a number of partitions or replicas, asks for the default.
+	// Unspecified asks for the default number of partitions or replicas.
 	Unspecified = -1
 
 	maxNameBytes = 249

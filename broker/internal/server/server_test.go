@@ -1,0 +1,189 @@
+package server
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/brokerlab/brokerlab/broker/internal/wire"
+)
+
+// The API keys of the scripted session.
+const (
+	instant = iota
+	overlappingInstant
+	deferring
+	overlappingDeferring
+	panicking
+	deferredPanicking
+)
+
+// rig is a server on in-memory pipes, and is its listener and its sessions too.
+type rig struct {
+	t        *testing.T
+	accepted chan net.Conn
+	proceed  chan struct{} // lets one deferred reply finish
+
+	mu        sync.Mutex
+	served    []int32
+	abandoned int
+}
+
+func newRig(t *testing.T) *rig {
+	r := &rig{t: t, accepted: make(chan net.Conn, 10), proceed: make(chan struct{})}
+	s := Start(r, Options{
+		NewSession: func(net.Addr) Session { return r }, Logger: slog.New(slog.DiscardHandler), MaxConnections: 2, MaxRequestBytes: 1 << 20,
+	})
+	t.Cleanup(func() { _ = s.Close() })
+	return r
+}
+
+func (r *rig) Addr() net.Addr { return nil }
+func (r *rig) Close() error   { close(r.accepted); return nil }
+
+func (r *rig) Accept() (net.Conn, error) {
+	if conn, ok := <-r.accepted; ok {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (r *rig) Traits(key int16) (Traits, error) {
+	return Traits{FirstFlexibleVersion: 1, MaxRequestBytes: 1 << 20, Overlaps: key == overlappingInstant || key == overlappingDeferring}, nil
+}
+
+func (r *rig) Serve(req wire.Request, out *wire.Response) (Deferred, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.served = append(r.served, req.CorrelationID)
+	switch req.Key {
+	case panicking:
+		panic("scripted")
+	case deferredPanicking:
+		return func(context.Context, *wire.Response) { panic("scripted") }, nil
+	case deferring, overlappingDeferring:
+		return func(ctx context.Context, out *wire.Response) {
+			select {
+			case <-r.proceed:
+				out.Message(req, new(kmsg.HeartbeatResponse))
+			case <-ctx.Done():
+				r.mu.Lock()
+				defer r.mu.Unlock()
+				r.abandoned++
+			}
+		}, nil
+	default:
+		out.Message(req, new(kmsg.HeartbeatResponse))
+		return nil, nil
+	}
+}
+
+// send opens a connection and pipelines one request for each key, numbered from 0.
+func (r *rig) send(keys ...int16) net.Conn {
+	client, server := net.Pipe()
+	r.accepted <- server
+	var frames []byte
+	for i, key := range keys {
+		frames = append(frames, 0, 0, 0, 10, 0, byte(key), 0, 0, 0, 0, 0, byte(i), 0, 0)
+	}
+	go func() { _, _ = client.Write(frames) }()
+	r.t.Cleanup(func() { _ = client.Close() })
+	synctest.Wait()
+	return client
+}
+
+func (r *rig) wantServed(want ...int32) {
+	r.t.Helper()
+	synctest.Wait()
+	if !slices.Equal(r.served, want) {
+		r.t.Fatalf("served %v, want %v", r.served, want)
+	}
+}
+
+func (r *rig) wantReplies(conn net.Conn, ids ...uint32) {
+	r.t.Helper()
+	for _, want := range ids {
+		reply := make([]byte, 10)
+		if _, err := io.ReadFull(conn, reply); err != nil || binary.BigEndian.Uint32(reply[4:]) != want {
+			r.t.Fatalf("got %v, %v; want reply %d", reply, err, want)
+		}
+	}
+}
+
+func (r *rig) wantClosed(conn net.Conn) {
+	r.t.Helper()
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		r.t.Fatalf("got %v, want a closed connection", err)
+	}
+}
+
+func TestOnlyOverlappingRequestsAreServedEarlyAndAllRepliesKeepOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		conn := r.send(instant, overlappingDeferring, overlappingInstant, deferring, overlappingInstant)
+		r.wantReplies(conn, 0)
+		r.wantServed(0, 1, 2)
+		r.proceed <- struct{}{}
+		r.wantReplies(conn, 1, 2)
+		r.wantServed(0, 1, 2, 3)
+		r.proceed <- struct{}{}
+		r.wantReplies(conn, 3, 4)
+	})
+}
+
+func TestReadingStopsWhenTooManyRepliesAreOutstanding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.send(slices.Repeat([]int16{overlappingDeferring}, 200)...)
+		if len(r.served) != maxQueued+2 { // one is being waited for, and one is waiting for room
+			t.Errorf("served %d requests", len(r.served))
+		}
+	})
+}
+
+func TestPanicCostsOneConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		bystander := r.send(deferring)
+		r.wantClosed(r.send(panicking))
+		r.wantClosed(r.send(deferredPanicking))
+		r.proceed <- struct{}{}
+		r.wantReplies(bystander, 0)
+	})
+}
+
+func TestHangingUpEndsTheWaitAndFreesTheSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		first := r.send(deferring)
+		r.send(deferring)
+		third := r.send(instant)
+		r.wantServed(0, 0)
+		_ = first.Close()
+		r.wantReplies(third, 0)
+		if r.abandoned != 1 {
+			t.Errorf("%d waits ended", r.abandoned)
+		}
+	})
+}
+
+func TestStalledPeersAreDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		neverReads, neverFinishes := r.send(instant), r.send()
+		_, _ = neverFinishes.Write([]byte{0, 0, 1, 0, 0, instant})
+		time.Sleep(wire.StallTimeout + time.Second) // on the bubble's clock
+		r.wantClosed(neverReads)
+		r.wantClosed(neverFinishes)
+	})
+}

@@ -1,0 +1,249 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"pgregory.net/rapid"
+
+	"github.com/brokerlab/brokerlab/broker/internal/vfs"
+)
+
+// recordFile returns a file of random bytes on the real disk, and those bytes.
+func recordFile(t testing.TB) (*vfs.Handle, []byte) {
+	content := make([]byte, 6<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	disk, err := vfs.OpenDisk(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, err := vfs.NewPool(disk, 1).Create("records")
+	if err == nil {
+		err = file.Write(content, 0)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(file.Close)
+	return file, content
+}
+
+// link is a loopback connection with a Writer at one end.
+type link struct {
+	writer   *Writer
+	peer     net.Conn
+	counters SpanCounters
+}
+
+func newLink(t testing.TB, sendfile bool) *link {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = listener.Close() }()
+	l := new(link)
+	if l.peer, err = net.Dial("tcp", listener.Addr().String()); err != nil {
+		t.Fatal(err)
+	}
+	conn, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = conn.Close(), l.peer.Close() })
+	l.writer = NewWriter(conn, sendfile, &l.counters)
+	return l
+}
+
+func (l *link) carry(r *Response) ([]byte, error) {
+	got, sent := make([]byte, r.Len()), make(chan error, 1)
+	go func() { sent <- l.writer.Send(r) }()
+	_, err := io.ReadFull(l.peer, got)
+	return got, errors.Join(err, <-sent)
+}
+
+func framed(req Request, msg kmsg.Response) []byte {
+	var r Response
+	r.Message(req, msg)
+	return r.bytes
+}
+
+// eachPartition draws topics, no two neighbours alike, with their partitions.
+func eachPartition(t *rapid.T, topic func(name string), partition func(TopicPartition)) {
+	for _, name := range slices.Compact(rapid.SliceOfN(rapid.StringN(0, 150, -1), 0, 3).Draw(t, "topics")) {
+		topic(name)
+		for _, number := range rapid.SliceOfN(rapid.Int32(), 1, 3).Draw(t, "partitions") {
+			partition(TopicPartition{name, number})
+		}
+	}
+}
+
+func last[E any](s []E) *E { return &s[len(s)-1] }
+
+func fetchResponseProperty(t testing.TB) (property func(*rapid.T), sendfile, portable *link) {
+	file, content := recordFile(t)
+	sendfile, portable = newLink(t, true), newLink(t, false)
+	return func(t *rapid.T) {
+		want := &kmsg.FetchResponse{Version: rapid.Int16Range(4, 12).Draw(t, "version"), ErrorCode: rapid.Int16().Draw(t, "code")}
+		req := Request{Key: 1, Version: want.Version, Flexible: want.IsFlexible(), CorrelationID: rapid.Int32().Draw(t, "id")}
+		readCommitted := rapid.Bool().Draw(t, "readCommitted")
+		var results [2][]FetchResult
+		eachPartition(t, func(name string) {
+			want.Topics = append(want.Topics, kmsg.FetchResponseTopic{Topic: name})
+		}, func(tp TopicPartition) {
+			p := kmsg.NewFetchResponseTopicPartition()
+			p.Partition, p.ErrorCode = tp.Partition, rapid.Int16().Draw(t, "code")
+			p.HighWatermark, p.LastStableOffset, p.LogStartOffset = rapid.Int64().Draw(t, "high"), rapid.Int64().Draw(t, "stable"), rapid.Int64().Draw(t, "start")
+			from, length := rapid.Int64Range(0, 5000).Draw(t, "from"), rapid.Int64Range(0, 2*stageBytes).Draw(t, "length")
+			p.RecordBatches = content[from : from+length]
+			if readCommitted {
+				p.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+			}
+			last(want.Topics).Partitions = append(last(want.Topics).Partitions, p)
+			for path := range results {
+				results[path] = append(results[path], FetchResult{tp, p.ErrorCode, p.HighWatermark, p.LastStableOffset, p.LogStartOffset, vfs.Span{}})
+				if length > 0 {
+					last(results[path]).Records = file.Span(from, length)
+				}
+			}
+		})
+		for path, l := range []*link{sendfile, portable} {
+			var r Response
+			r.Fetch(req, want.ErrorCode, readCommitted, results[path])
+			if got, err := l.carry(&r); err != nil || !bytes.Equal(got, framed(req, want)) {
+				t.Fatalf("path %d differs from kmsg: %v", path, err)
+			}
+		}
+	}, sendfile, portable
+}
+
+func TestFetchResponseMatchesKmsgOnBothPaths(t *testing.T) {
+	property, sendfile, portable := fetchResponseProperty(t)
+	rapid.Check(t, property)
+	if used := sendfile.counters.Sendfile.Load() > 0; used != vfs.HasSendfile || portable.counters.Sendfile.Load() > 0 {
+		t.Errorf("sendfile sent %d bytes on its path and %d on the portable one", sendfile.counters.Sendfile.Load(), portable.counters.Sendfile.Load())
+	}
+}
+
+func FuzzFetchResponse(f *testing.F) {
+	property, _, _ := fetchResponseProperty(f)
+	f.Fuzz(rapid.MakeFuzz(property))
+}
+
+func TestSpansLargerThanTheSocketBufferInPipelinedFrames(t *testing.T) {
+	file, content := recordFile(t)
+	for _, sendfile := range []bool{true, false} {
+		var r Response
+		for range 2 {
+			r.Fetch(Request{Version: 4}, 0, false, []FetchResult{{Records: file.Span(0, int64(len(content)))}})
+		}
+		want := framed(Request{Key: 1}, &kmsg.FetchResponse{Version: 4, Topics: []kmsg.FetchResponseTopic{
+			{Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: content}}},
+		}})
+		if got, err := newLink(t, sendfile).carry(&r); err != nil || !bytes.Equal(got, bytes.Repeat(want, 2)) {
+			t.Errorf("sendfile %v: wrong bytes, %v", sendfile, err)
+		}
+	}
+}
+
+func TestProduceResponseMatchesKmsg(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := &kmsg.ProduceResponse{Version: rapid.Int16Range(3, 12).Draw(t, "version")}
+		var results []ProduceResult
+		eachPartition(t, func(name string) {
+			want.Topics = append(want.Topics, kmsg.ProduceResponseTopic{Topic: name})
+		}, func(tp TopicPartition) {
+			p := kmsg.NewProduceResponseTopicPartition()
+			p.Partition, p.ErrorCode, p.ErrorMessage = tp.Partition, rapid.Int16().Draw(t, "code"), rapid.Ptr(rapid.String(), true).Draw(t, "message")
+			p.BaseOffset, p.LogAppendTime, p.LogStartOffset = rapid.Int64().Draw(t, "base"), rapid.Int64().Draw(t, "time"), rapid.Int64().Draw(t, "start")
+			last(want.Topics).Partitions = append(last(want.Topics).Partitions, p)
+			results = append(results, ProduceResult{tp, p.ErrorCode, p.ErrorMessage, p.BaseOffset, p.LogAppendTime, p.LogStartOffset})
+		})
+		req := Request{Version: want.Version, Flexible: want.IsFlexible()}
+		var r Response
+		if r.Produce(req, results); !bytes.Equal(r.bytes, framed(req, want)) {
+			t.Fatalf("got %x, want %x", r.bytes, framed(req, want))
+		}
+	})
+}
+
+func parsed(t *rapid.T, msg kmsg.Request, firstFlexible int16) Request {
+	frame := kmsg.NewRequestFormatter(kmsg.FormatterClientID("test")).AppendRequest(nil, msg, 7)
+	req, err := ParseRequest(frame[sizeBytes:], firstFlexible)
+	if err != nil || req.Key != msg.Key() || req.Version != msg.GetVersion() || req.CorrelationID != 7 {
+		t.Fatalf("header %+v, %v", req, err)
+	}
+	return req
+}
+
+func TestProduceRequestMatchesKmsg(t *testing.T) {
+	var got ProduceRequest // reused, as a connection does
+	rapid.Check(t, func(t *rapid.T) {
+		sent := &kmsg.ProduceRequest{
+			Version: rapid.Int16Range(3, 12).Draw(t, "version"), TransactionID: rapid.Ptr(rapid.String(), true).Draw(t, "transaction"),
+			Acks: rapid.Int16().Draw(t, "acks"), TimeoutMillis: rapid.Int32().Draw(t, "timeout"),
+		}
+		var want []ProducePartition
+		eachPartition(t, func(name string) {
+			sent.Topics = append(sent.Topics, kmsg.ProduceRequestTopic{Topic: name})
+			last(sent.Topics).UnknownTags.Set(9, []byte("tag"))
+		}, func(tp TopicPartition) {
+			records := rapid.SliceOfN(rapid.Byte(), 1, 200).Draw(t, "records")
+			last(sent.Topics).Partitions = append(last(sent.Topics).Partitions, kmsg.ProduceRequestTopicPartition{Partition: tp.Partition, Records: records})
+			want = append(want, ProducePartition{tp, records})
+		})
+		req := parsed(t, sent, 9)
+		err := got.Decode(req)
+		if err != nil || got.Acks != sent.Acks || got.TimeoutMillis != sent.TimeoutMillis || !reflect.DeepEqual(append([]ProducePartition(nil), got.Partitions...), want) {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+		req.Body = req.Body[:rapid.IntRange(0, len(req.Body)-2).Draw(t, "cut")]
+		if err := new(ProduceRequest).Decode(req); !errors.Is(err, ErrMalformed) {
+			t.Fatalf("a cut request gave %v", err)
+		}
+	})
+}
+
+func TestFetchRequestMatchesKmsg(t *testing.T) {
+	var got FetchRequest
+	rapid.Check(t, func(t *rapid.T) {
+		sent := kmsg.NewPtrFetchRequest()
+		sent.Version, sent.IsolationLevel = rapid.Int16Range(4, 12).Draw(t, "version"), rapid.Int8Range(0, 1).Draw(t, "isolation")
+		sent.MaxWaitMillis, sent.MinBytes, sent.MaxBytes = rapid.Int32().Draw(t, "wait"), rapid.Int32().Draw(t, "min"), rapid.Int32().Draw(t, "max")
+		if sent.Version >= 7 {
+			sent.SessionEpoch = rapid.Int32().Draw(t, "session")
+		}
+		var want []FetchPartition
+		eachPartition(t, func(name string) {
+			sent.Topics = append(sent.Topics, kmsg.FetchRequestTopic{Topic: name})
+		}, func(tp TopicPartition) {
+			p := kmsg.NewFetchRequestTopicPartition()
+			p.Partition, p.FetchOffset, p.PartitionMaxBytes = tp.Partition, rapid.Int64().Draw(t, "offset"), rapid.Int32().Draw(t, "max")
+			if sent.Version >= 9 {
+				p.CurrentLeaderEpoch = rapid.Int32().Draw(t, "epoch")
+			}
+			last(sent.Topics).Partitions = append(last(sent.Topics).Partitions, p)
+			want = append(want, FetchPartition{tp, p.CurrentLeaderEpoch, p.PartitionMaxBytes, p.FetchOffset})
+		})
+		err := got.Decode(parsed(t, sent, 12))
+		header := FetchRequest{sent.MaxWaitMillis, sent.MinBytes, sent.MaxBytes, sent.IsolationLevel == 1, sent.SessionEpoch, got.Partitions}
+		if err != nil || !reflect.DeepEqual(got, header) || !slices.Equal(got.Partitions, want) {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+	})
+}
+
+func TestTooManyPartitionsAreRefused(t *testing.T) {
+	sent := kmsg.ProduceRequest{Version: 3, Topics: []kmsg.ProduceRequestTopic{
+		{Partitions: make([]kmsg.ProduceRequestTopicPartition, MaxPartitionsPerRequest+1)},
+	}}
+	if err := new(ProduceRequest).Decode(Request{Version: 3, Body: sent.AppendTo(nil)}); !errors.Is(err, ErrMalformed) {
+		t.Errorf("got %v", err)
+	}
+}
