@@ -30,6 +30,8 @@ type Options struct {
 	Nodes int
 	// Settings are the broker's own.
 	Settings map[string]string
+	// QuickStart gives up a JVM's peak speed for a faster start, where nothing is measured.
+	QuickStart bool
 	// Binary is the brokerlab command, which serves the reference broker.
 	Binary string
 	// Dir gets a folder for the nodes' data, which Close deletes.

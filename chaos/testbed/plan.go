@@ -48,6 +48,8 @@ func systemFor(o Options) (system, error) {
 		return nil, fmt.Errorf("%s: target files cannot be launched", o.File)
 	case o.System == "reference":
 		return newReference(o)
+	case o.System == "kafka":
+		return newKafka(o)
 	default:
 		return nil, fmt.Errorf("cannot launch %q; the systems are reference and kafka", o.System)
 	}

@@ -21,10 +21,21 @@ func newReference(o Options) (system, error) {
 	if o.Nodes > 1 {
 		return nil, errors.New("the reference broker runs on one node")
 	}
-	if err := (broker.Config{DataDir: "data", Settings: o.Settings}).Validate(); err != nil {
+	if err := validateReference(o.Settings); err != nil {
 		return nil, err
 	}
-	return &reference{binary: o.Binary, settings: o.Settings}, nil
+	settings := map[string]string{}
+	for name, value := range shortTimers {
+		if validateReference(map[string]string{name: value}) == nil {
+			settings[name] = value
+		}
+	}
+	maps.Copy(settings, o.Settings)
+	return &reference{binary: o.Binary, settings: settings}, nil
+}
+
+func validateReference(settings map[string]string) error {
+	return broker.Config{DataDir: "data", Settings: settings}.Validate()
 }
 
 func (r *reference) plan(dataDir string) (*plan, error) {
