@@ -1,0 +1,7 @@
+// Package protocol holds the cases about connections, version negotiation and metadata.
+package protocol
+
+import "github.com/brokerlab/brokerlab/ci/conformance/internal/check"
+
+// Cases returns them all.
+func Cases() []check.Case { return nil }

@@ -1,0 +1,7 @@
+// Package transactions holds the cases about transactions and isolation.
+package transactions
+
+import "github.com/brokerlab/brokerlab/ci/conformance/internal/check"
+
+// Cases returns them all.
+func Cases() []check.Case { return nil }

@@ -1,0 +1,177 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/brokerlab/brokerlab/internal/result"
+)
+
+const (
+	probeDeadline = 10 * time.Second
+	// downProbeDeadline gets the remaining cases past a dead target quickly.
+	downProbeDeadline = time.Second
+	reviveDeadline    = 3 * time.Minute
+)
+
+// incident is a node that crashed or hung while several cases ran. Each case
+// that failed then is a suspect, and runs again alone so that only the cause fails.
+type incident struct {
+	mu       sync.Mutex
+	suspects int
+	solved   bool
+}
+
+func (i *incident) suspect() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.suspects++
+}
+
+// clear reports whether the suspect must take the blame all the same: a crash
+// that no case repeats alone is still a crash.
+func (i *incident) clear(guilty bool) (blamed bool) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.solved = i.solved || guilty
+	if i.suspects--; i.suspects > 0 {
+		return false
+	}
+	blamed, i.solved = !i.solved, false
+	return blamed
+}
+
+func (r *Runner) runBeside(ctx context.Context, c Case) result.Case {
+	r.turn.RLock()
+	if r.down.Load() {
+		if silent := r.silent(ctx, downProbeDeadline); len(silent) > 0 {
+			r.turn.RUnlock()
+			outcome := outcomeOf(c)
+			outcome.Status = result.CaseFail
+			outcome.Failure = &result.Failure{About: "the cluster before the case", Kafka: "answering", Got: notAnswering(silent)}
+			return outcome
+		}
+		r.down.Store(false)
+	}
+	outcome, made := r.run(ctx, c)
+	var silent []int32
+	if outcome.Status == result.CaseFail && ctx.Err() == nil {
+		silent = r.silent(ctx, probeDeadline)
+	}
+	switch {
+	case len(silent) == 0:
+		r.cleanUp(ctx, made)
+	case r.nodes == nil:
+		r.down.Store(true)
+		outcome.Detail = "afterwards, " + notAnswering(silent)
+	default:
+		r.incident.suspect()
+		r.turn.RUnlock()
+		return r.retrial(ctx, c, outcome, made)
+	}
+	r.turn.RUnlock()
+	return outcome
+}
+
+func (r *Runner) retrial(ctx context.Context, c Case, first result.Case, leftOver created) result.Case {
+	r.turn.Lock()
+	defer r.turn.Unlock()
+	if err := r.revive(ctx); err != nil {
+		r.incident.clear(true)
+		first.Detail = fmt.Sprintf("a node stopped answering, and could not be revived: %v", err)
+		return first
+	}
+	r.cleanUp(ctx, leftOver)
+	outcome, made := r.run(ctx, c)
+	silent := r.silent(ctx, probeDeadline)
+	blamed := r.incident.clear(len(silent) > 0)
+	if len(silent) > 0 {
+		if outcome.Failure == nil {
+			outcome = first
+		}
+		outcome.Detail = "after this case, run alone, " + notAnswering(silent)
+		if err := r.revive(ctx); err != nil {
+			outcome.Detail += fmt.Sprintf(", and could not be revived: %v", err)
+		}
+	} else if blamed {
+		outcome = first
+		outcome.Detail = "a node stopped answering while this case and others ran, and none of them makes it do so alone"
+	}
+	r.cleanUp(ctx, made)
+	return outcome
+}
+
+func notAnswering(brokers []int32) string {
+	if len(brokers) == 1 {
+		return fmt.Sprintf("broker %d does not answer", brokers[0])
+	}
+	return fmt.Sprintf("brokers %v do not answer", brokers)
+}
+
+// silent returns the brokers that do not answer a request for metadata.
+func (r *Runner) silent(ctx context.Context, deadline time.Duration) (silent []int32) {
+	for _, id := range slices.Sorted(maps.Keys(r.cluster.addresses)) {
+		if end := r.call(ctx, deadline, func(c *C) { brokersKnownTo(c, id) }); end != nil && end.status == result.CaseFail {
+			silent = append(silent, id)
+		}
+	}
+	return silent
+}
+
+func brokersKnownTo(c *C, broker int32) int {
+	return len(Do(c.Conn(broker), &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).Brokers)
+}
+
+// revive restarts the nodes that do not answer, and waits until every node
+// lists all the others and every partition's replicas are in sync. It gives up
+// for good after one failure, so that the remaining cases do not each wait.
+func (r *Runner) revive(ctx context.Context) error {
+	if r.down.Load() {
+		return errors.New("an earlier attempt to restart it failed")
+	}
+	ctx, cancel := context.WithTimeout(ctx, reviveDeadline)
+	defer cancel()
+	silent := r.silent(ctx, probeDeadline)
+	if len(silent) == 0 && r.call(ctx, probeDeadline, whole) == nil {
+		return nil
+	}
+	// Nodes start together, since none may serve without a quorum.
+	errs := make([]error, len(silent))
+	var starting sync.WaitGroup
+	for i, id := range silent {
+		starting.Go(func() {
+			node := strconv.Itoa(int(id))
+			if errs[i] = r.nodes.Kill(ctx, node); errs[i] == nil {
+				errs[i] = r.nodes.Start(ctx, node)
+			}
+		})
+	}
+	starting.Wait()
+	err := errors.Join(errs...)
+	if err == nil {
+		if end := r.call(ctx, defaultDeadline, func(c *C) { c.Eventually(func() { whole(c) }) }); end != nil && end.failure != nil {
+			err = fmt.Errorf("%s is %s, and not %s", end.failure.About, end.failure.Got, end.failure.Kafka)
+		}
+	}
+	r.down.Store(err != nil)
+	return err
+}
+
+func whole(c *C) {
+	for _, id := range c.Brokers() {
+		Equal(c, fmt.Sprintf("the number of brokers that broker %d lists", id), brokersKnownTo(c, id), len(c.Brokers()))
+	}
+	for _, topic := range Do(c.Any(), &kmsg.MetadataRequest{}).Topics {
+		for _, p := range topic.Partitions {
+			Equal(c, "the number of a partition's in-sync replicas", len(p.ISR), len(p.Replicas))
+		}
+	}
+}
