@@ -48,6 +48,9 @@ func TestProduceRefusals(t *testing.T) {
 	wantCode(t, "acks=2", c.tryProduce(twoAcks).ErrorCode, kerr.InvalidRequiredAcks)
 	wantCode(t, "zstd in version 6", c.tryProduce(oldZstd).ErrorCode, kerr.UnsupportedCompressionType)
 	wantCode(t, "no topic", c.tryProduce(produceOf(freshName(), good)).ErrorCode, kerr.UnknownTopicOrPartition)
+	narrow := c.create(1, configs{"segment.bytes": "1048576", "max.message.bytes": "5000000"})
+	wide := batchtest.Encode(values(strings.Repeat("x", 1<<20)))
+	wantCode(t, "larger than a segment", c.tryProduce(produceOf(narrow, wide)).ErrorCode, kerr.RecordListTooLarge)
 	if offset := c.produce(topic, values("a")); offset != 0 {
 		t.Errorf("refused batches took %d offsets", offset)
 	}

@@ -62,6 +62,10 @@ func (p *Partition) checkEpoch(clientEpoch int32) error {
 	}
 }
 
+// kafkaMinSegmentBytes is the smallest segment that Kafka allows. Ours can be
+// smaller, and that must not refuse a batch that any Kafka topic has room for.
+const kafkaMinSegmentBytes = 1 << 20
+
 // Receipt describes a batch that is in the log.
 type Receipt struct {
 	BaseOffset    int64
@@ -79,6 +83,9 @@ func (p *Partition) Append(data []byte, allowZstd bool, nowMillis int64) (Receip
 	})
 	if err != nil {
 		return Receipt{}, err
+	}
+	if b.Size() > max(p.config.SegmentBytes, kafkaMinSegmentBytes) {
+		return Receipt{}, refusal.New(kerr.RecordListTooLarge, "the batch has %d bytes, and segment.bytes is %d", b.Size(), p.config.SegmentBytes)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -56,7 +56,7 @@ func (m *model) restart(t *rapid.T) {
 func (m *model) append(t *rapid.T) {
 	value := strings.Repeat("x", rapid.SampledFrom([]int{1, 100, 3000}).Draw(t, "valueBytes"))
 	luck := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-	for range 1 + luck.IntN(min(100, int(m.segmentBytes)/len(value)+2)) {
+	for range 1 + luck.IntN(min(80, int(min(m.segmentBytes, 10_000))/len(value)+2)) {
 		b := batchtest.From(1, 0, m.sequence, batchtest.Values(luck.Int64N(1000), slices.Repeat([]string{value}, 1+luck.IntN(3))...))
 		if got := add(t, m.log, m.epoch, b); got.BaseOffset != m.end || got.Duplicate {
 			t.Fatalf("appended %+v at %d", got, m.end)

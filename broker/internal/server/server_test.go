@@ -105,6 +105,8 @@ func (r *rig) send(keys ...int16) net.Conn {
 func (r *rig) wantServed(want ...int32) {
 	r.t.Helper()
 	synctest.Wait()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if !slices.Equal(r.served, want) {
 		r.t.Fatalf("served %v, want %v", r.served, want)
 	}
@@ -145,6 +147,8 @@ func TestReadingStopsWhenTooManyRepliesAreOutstanding(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		r.send(slices.Repeat([]int16{overlappingDeferring}, 200)...)
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		if len(r.served) != maxQueued+2 { // one is being waited for, and one is waiting for room
 			t.Errorf("served %d requests", len(r.served))
 		}
@@ -171,6 +175,8 @@ func TestHangingUpEndsTheWaitAndFreesTheSlot(t *testing.T) {
 		r.wantServed(0, 0)
 		_ = first.Close()
 		r.wantReplies(third, 0)
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		if r.abandoned != 1 {
 			t.Errorf("%d waits ended", r.abandoned)
 		}

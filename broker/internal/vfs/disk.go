@@ -44,7 +44,7 @@ func mkdirAllDurably(dir string) error {
 func (d disk) path(name string) string { return filepath.Join(d.root, filepath.FromSlash(name)) }
 
 func (d disk) open(name string, flags int) (File, error) {
-	f, err := os.OpenFile(d.path(name), os.O_RDWR|flags, fileMode)
+	f, err := openFile(d.path(name), os.O_RDWR|flags)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (d disk) List(dir string) ([]string, error) {
 }
 
 func (d disk) Lock(name string) (io.Closer, error) {
-	f, err := os.OpenFile(d.path(name), os.O_RDWR|os.O_CREATE, fileMode)
+	f, err := openFile(d.path(name), os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// openFile skips the system calls with which os.OpenFile tries to add a file to
+// the network poller. With more logs than descriptors, every append opens a file.
+func openFile(path string, flags int) (*os.File, error) {
+	for {
+		fd, err := unix.Open(path, flags|unix.O_CLOEXEC, fileMode)
+		if err == nil {
+			return os.NewFile(uintptr(fd), path), nil
+		}
+		if !errors.Is(err, unix.EINTR) {
+			return nil, &os.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
+}
+
 // lockFile uses flock, which unlike fcntl also excludes a second broker in the same process.
 func lockFile(f *os.File) error {
 	err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)

@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+func openFile(path string, flags int) (*os.File, error) { return os.OpenFile(path, flags, fileMode) }
+
 func lockFile(f *os.File) error {
 	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
 	err := windows.LockFileEx(windows.Handle(f.Fd()), flags, 0, 1, 0, new(windows.Overlapped))
