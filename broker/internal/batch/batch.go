@@ -86,6 +86,11 @@ func (b Batch) Plausible() bool {
 	return b[atMagic] == magic && b.Size() >= HeaderBytes && b.LastOffsetDelta() >= 0
 }
 
+// Straddles reports whether offset lies inside the batch, past its first record.
+func (b Batch) Straddles(offset int64) bool {
+	return b.BaseOffset() >= 0 && b.BaseOffset() < offset && offset < b.NextOffset()
+}
+
 // Place gives the batch its position in a log. The checksum covers neither field.
 func (b Batch) Place(baseOffset int64, leaderEpoch int32) {
 	binary.BigEndian.PutUint64(b[atBaseOffset:], uint64(baseOffset))

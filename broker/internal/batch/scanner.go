@@ -58,3 +58,15 @@ func (s *Scanner) Next() (Batch, error) {
 	s.remaining -= header.Size()
 	return header, nil
 }
+
+// First returns the batch that data begins with, or ErrDamaged.
+func First(data []byte) (Batch, error) {
+	b := Batch(data)
+	if len(b) < HeaderBytes || !b.Plausible() || b.Size() > int64(len(b)) {
+		return nil, ErrDamaged
+	}
+	if b = b[:b.Size()]; b.storedCRC() != b.computedCRC() {
+		return nil, ErrDamaged
+	}
+	return b, nil
+}

@@ -87,7 +87,11 @@ func (t *Table) Record(b batch.Batch, nowMillis int64) {
 		s.recent = slices.Delete(s.recent, 0, 1)
 	}
 	s.seenMillis = nowMillis
-	s.recent = append(s.recent, Written{b.BaseOffset(), b.MaxTimestamp(), b.BaseSequence(), b.LastOffsetDelta()})
+	s.recent = append(s.recent, written(b))
+}
+
+func written(b batch.Batch) Written {
+	return Written{b.BaseOffset(), b.MaxTimestamp(), b.BaseSequence(), b.LastOffsetDelta()}
 }
 
 func (t *Table) put(id int64, s *session) {

@@ -39,6 +39,13 @@ func encodeState(epochs epochHistory, producers *producer.Table) []byte {
 	return producers.AppendSnapshot(state)
 }
 
+func decodeState(r *kbin.Reader) (epochs epochHistory, producers producer.Table) {
+	for range r.ArrayLen() {
+		epochs = append(epochs, epochStart{r.Int32(), r.Int64()})
+	}
+	return epochs, producer.ReadSnapshot(r)
+}
+
 // Checkpoint syncs the sealed segments and records that they need no recovery.
 func (l *Log) Checkpoint() error {
 	l.upkeepMu.Lock()
@@ -61,44 +68,51 @@ func (l *Log) checkpoint() error {
 	if err := l.saveIndexes(snap.offset); err != nil {
 		return l.fail(err)
 	}
-	return l.writeCheckpoint(l.start.Load(), snap)
+	return l.writeCheckpoint(l.start.Load(), snap, nil)
 }
 
-func (l *Log) writeCheckpoint(startOffset int64, snap snapshot) error {
+// writeCheckpoint also records the cut that is about to be made, if there is one.
+func (l *Log) writeCheckpoint(startOffset int64, snap snapshot, pending *cut) error {
 	if snap.state == nil {
 		snap.state = encodeState(nil, new(producer.Table))
 	}
 	data := kbin.AppendInt64(nil, startOffset)
 	data = kbin.AppendInt64(data, snap.offset)
-	data = appendChecksum(append(data, snap.state...))
+	data = append(data, snap.state...)
+	if pending != nil {
+		data = kbin.AppendInt64(data, pending.base)
+		data = kbin.AppendInt64(data, pending.size)
+	}
+	data = appendChecksum(data)
 	if err := vfs.Replace(l.options.Files.FS(), path.Join(l.dir, checkpointName), data); err != nil {
 		return l.fail(err)
 	}
 	return nil
 }
 
-func (l *Log) readCheckpoint() error {
+func (l *Log) readCheckpoint() (pending *cut, err error) {
 	name := path.Join(l.dir, checkpointName)
 	data, err := vfs.ReadFile(l.options.Files.FS(), name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return nil, nil
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r, intact := checkedReader(data)
 	l.start.Store(r.Int64())
 	l.snapshot.offset = r.Int64()
-	l.snapshot.state = r.Src
-	for range r.ArrayLen() {
-		l.epochs = append(l.epochs, epochStart{r.Int32(), r.Int64()})
+	state := r.Src
+	l.epochs, l.producers = decodeState(r)
+	l.snapshot.state = state[:len(state)-len(r.Src)]
+	if len(r.Src) > 0 {
+		pending = &cut{base: r.Int64(), size: r.Int64()}
 	}
-	l.producers = producer.ReadSnapshot(r)
 	if !intact || !r.Ok() {
 		// No crash does this, and a guess at the start offset could destroy data.
-		return fmt.Errorf("%s is damaged; restore it, or remove its directory to start the partition empty", name)
+		return nil, fmt.Errorf("%s is damaged; restore it, or remove its directory to start the partition empty", name)
 	}
-	return nil
+	return pending, nil
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -32,6 +32,34 @@ func (h *epochHistory) truncate(endOffset int64) {
 	*h = slices.DeleteFunc(*h, func(e epochStart) bool { return e.offset >= endOffset })
 }
 
+// EpochEnd is a leader epoch and the offset that follows its last record.
+type EpochEnd struct {
+	Epoch int32
+	End   int64
+}
+
+// Epochs returns the known epochs, oldest first. The last ends at the log's end.
+func (l *Log) Epochs() []EpochEnd {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ends := make([]EpochEnd, len(l.epochs))
+	end := l.end.Load()
+	for i, e := range slices.Backward(l.epochs) {
+		ends[i], end = EpochEnd{e.epoch, end}, e.offset
+	}
+	return ends
+}
+
+// Tip returns the last epoch, or NoEpoch, and the end offset, as of one moment.
+func (l *Log) Tip() (lastEpoch int32, end int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.epochs) == 0 {
+		return NoEpoch, l.end.Load()
+	}
+	return l.epochs[len(l.epochs)-1].epoch, l.end.Load()
+}
+
 // EpochAt returns the epoch of the leader that wrote offset, or NoEpoch.
 func (l *Log) EpochAt(offset int64) int32 {
 	l.mu.Lock()

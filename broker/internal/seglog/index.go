@@ -79,7 +79,7 @@ func (l *Log) loadIndex(s *segment) error {
 	loaded := l.readIndex(s)
 	if loaded == nil || loaded.size != s.size || loaded.next != s.next {
 		loaded = newSegment(s.base, s.file)
-		if err := loaded.scan(s.size, func(batch.Batch) {}); err != nil {
+		if err := loaded.scan(s.size, l.start.Load(), func(batch.Batch) {}); err != nil {
 			return err
 		}
 		if loaded.next != s.next {

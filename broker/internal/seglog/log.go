@@ -27,13 +27,14 @@ type Options struct {
 	SegmentMillis int64
 }
 
-// Log is safe for concurrent use. Its locks are taken in the order of their
+// Log is safe for concurrent use, except that AppendReplicated, Truncate and Reset
+// must not overlap each other or Append. Its locks are taken in the order of their
 // declaration, and mu is never held across a sync.
 type Log struct {
 	dir     string
 	options Options
 
-	upkeepMu sync.Mutex // one checkpoint, trim or close at a time
+	upkeepMu sync.Mutex // one checkpoint, trim, truncation or close at a time
 	// syncMu allows one sync at a time. The kernel reports a failure to only one
 	// of two concurrent syncs, and the other would vouch for lost data.
 	syncMu sync.Mutex
@@ -42,7 +43,8 @@ type Log struct {
 	// Written under mu; readable without.
 	start, end, synced atomic.Int64
 
-	segments       []*segment // oldest first; none before the first append
+	segments       []*segment    // oldest first; none before the first append
+	trimmed        []*vfs.Handle // files that spans may still keep on disk; guarded by upkeepMu
 	producers      producer.Table
 	epochs         epochHistory
 	snapshot       snapshot
@@ -107,26 +109,36 @@ func (l *Log) Append(b batch.Batch, leaderEpoch int32, nowMillis int64) (Appende
 			return Appended{}, err
 		}
 	}
-	active := l.active()
-	b.Place(active.next, leaderEpoch)
-	if err := active.file.Write(b, active.size); errors.Is(err, vfs.ErrNotOpened) {
+	b.Place(l.end.Load(), leaderEpoch)
+	if err := l.write(b, nowMillis); err != nil {
 		return Appended{}, err
+	}
+	return Appended{BaseOffset: b.BaseOffset(), NextOffset: b.NextOffset(), MaxTimestamp: b.MaxTimestamp(), Rolled: rolled}, nil
+}
+
+// write adds whole batches to the active segment, in one write.
+func (l *Log) write(batches []byte, nowMillis int64) error {
+	active := l.active()
+	if err := active.file.Write(batches, active.size); errors.Is(err, vfs.ErrNotOpened) {
+		return err
 	} else if err != nil {
-		return Appended{}, l.failLocked(err)
+		return l.failLocked(err)
 	}
 	if active.size == 0 {
 		active.begunMillis = nowMillis
 	}
-	active.extend(b)
-	l.absorb(b, nowMillis)
+	for rest := batch.Batch(batches); len(rest) > 0; rest = rest[rest.Size():] {
+		active.extend(rest)
+		l.absorb(rest, nowMillis)
+	}
 	l.end.Store(active.next)
-	return Appended{BaseOffset: b.BaseOffset(), NextOffset: active.next, MaxTimestamp: b.MaxTimestamp(), Rolled: rolled}, nil
+	return nil
 }
 
 // absorb updates the state that is derived from batches, on append and on recovery alike.
 func (l *Log) absorb(header batch.Batch, nowMillis int64) {
 	l.producers.Record(header, nowMillis)
-	l.epochs.observe(header.LeaderEpoch(), header.BaseOffset())
+	l.epochs.observe(header.LeaderEpoch(), max(header.BaseOffset(), l.start.Load()))
 	l.bytesToReplay += header.Size()
 }
 

@@ -23,7 +23,11 @@ func Open(dir string, options Options, nowMillis int64) (*Log, error) {
 }
 
 func (l *Log) recover(nowMillis int64) error {
-	if err := l.readCheckpoint(); err != nil {
+	pending, err := l.readCheckpoint()
+	if err == nil && pending != nil {
+		err = l.resumeCut(*pending)
+	}
+	if err != nil {
 		return err
 	}
 	if err := l.listSegments(nowMillis); err != nil {
@@ -138,8 +142,8 @@ func (l *Log) verify(s *segment, nowMillis int64) error {
 	}
 	*s = *known
 	s.begunMillis = nowMillis
-	err := s.scan(fileSize, func(header batch.Batch) {
-		if header.BaseOffset() >= l.snapshot.offset {
+	err := s.scan(fileSize, l.start.Load(), func(header batch.Batch) {
+		if header.NextOffset() > l.snapshot.offset {
 			l.absorb(header, nowMillis)
 		}
 	})
@@ -147,12 +151,7 @@ func (l *Log) verify(s *segment, nowMillis int64) error {
 		return err
 	}
 	l.options.Logger.Warn("cutting a torn tail off a log", "file", s.file.Name(), "offset", s.next, "bytes", fileSize-s.size)
-	return s.file.Use(func(f vfs.File) error {
-		if err := f.Truncate(s.size); err != nil {
-			return err
-		}
-		return f.Sync()
-	})
+	return s.file.Use(func(f vfs.File) error { return shorten(f, s.size) })
 }
 
 // discardFrom removes the i-th and later segments for good: one that came back

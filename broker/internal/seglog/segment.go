@@ -56,6 +56,7 @@ func newSegment(base int64, file *vfs.Handle) *segment {
 	return &segment{file: file, base: base, next: base, maxTimestamp: batch.NoTimestamp, timeKnown: true}
 }
 
+// full reports whether incomingBytes more belong in a new segment.
 func (s *segment) full(incomingBytes, nowMillis int64, options *Options) bool {
 	return s.size > 0 && (s.size+incomingBytes > options.SegmentBytes || nowMillis-s.begunMillis > options.SegmentMillis)
 }
@@ -76,7 +77,7 @@ func (s *segment) extend(header batch.Batch) {
 
 // scan extends the segment over the file's further batches, up to the first one
 // that is damaged or does not continue the offsets, and shows each to visit.
-func (s *segment) scan(fileSize int64, visit func(header batch.Batch)) error {
+func (s *segment) scan(fileSize, logStart int64, visit func(header batch.Batch)) error {
 	return s.file.Use(func(f vfs.File) error {
 		scanner := batch.NewScanner(f, s.size, fileSize)
 		for {
@@ -86,6 +87,8 @@ func (s *segment) scan(fileSize int64, visit func(header batch.Batch)) error {
 				return nil
 			case err != nil:
 				return err
+			case s.size == 0 && s.base <= logStart && header.Straddles(s.base):
+				// A follower's log can begin in the middle of a batch.
 			case header.BaseOffset() != s.next:
 				return nil
 			}

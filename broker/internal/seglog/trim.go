@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
+	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
-// Trim durably raises the start of the log to offset, which must not be past its
-// end, and removes the segments that lie wholly below. A segment that is being
-// sent leaves the disk when the send ends.
+// Trim durably raises the start of the log to offset, and removes the segments that
+// lie wholly below. A segment that is being sent leaves the disk when the send ends.
+// An offset past the end was chosen before a truncation, and is ignored.
 func (l *Log) Trim(offset int64) error {
 	l.upkeepMu.Lock()
 	defer l.upkeepMu.Unlock()
@@ -23,7 +24,7 @@ func (l *Log) Trim(offset int64) error {
 	if err := l.syncBelow(snap.offset); err != nil {
 		return err
 	}
-	if err := l.writeCheckpoint(offset, snap); err != nil {
+	if err := l.writeCheckpoint(offset, snap, nil); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -33,14 +34,16 @@ func (l *Log) Trim(offset int64) error {
 	l.mu.Unlock()
 	for _, s := range obsolete {
 		l.removeSegment(s, func() {})
+		l.trimmed = append(l.trimmed, s.file)
 	}
+	l.trimmed = slices.DeleteFunc(l.trimmed, (*vfs.Handle).Gone)
 	return nil
 }
 
 func (l *Log) planTrim(offset int64) (snap snapshot, needed bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.down != nil || offset <= l.start.Load() {
+	if l.down != nil || offset <= l.start.Load() || offset > l.end.Load() {
 		return snapshot{}, false, l.down
 	}
 	if offset == l.end.Load() && l.active().size > 0 {

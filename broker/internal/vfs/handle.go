@@ -3,12 +3,15 @@ package vfs
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"syscall"
 )
 
 // ErrNotOpened marks an operation that never began, because its file could not be opened.
 var ErrNotOpened = errors.New("cannot open the file")
+
+var errRevoked = errors.New("its content was discarded")
 
 // Handle is a file of a Pool, opened whenever it is needed. Its owner holds one
 // pin, and every Span of it another; the file stays on disk until all are gone.
@@ -17,6 +20,10 @@ type Handle struct {
 	name    string
 	pins    atomic.Int32
 	removed func(error) // set by Remove
+
+	// nameMu keeps a removal from outlasting the handle's right to its name.
+	nameMu  sync.Mutex
+	revoked atomic.Bool
 
 	// Guarded by pool.mu.
 	file         File
@@ -63,14 +70,37 @@ func (h *Handle) Remove(done func(error)) {
 	h.unpin()
 }
 
+// Revoke parts the handle from its name, which is then free for another file:
+// operations that begin later fail, and a pending Remove removes nothing. It
+// changes no pin, and may follow Close or Remove.
+func (h *Handle) Revoke() {
+	h.nameMu.Lock()
+	h.revoked.Store(true)
+	h.nameMu.Unlock()
+	h.pool.forget(h)
+}
+
+// Gone reports whether the handle can no longer touch a file of its name.
+func (h *Handle) Gone() bool { return h.revoked.Load() }
+
 func (h *Handle) unpin() {
 	if h.pins.Add(-1) > 0 {
 		return
 	}
 	h.pool.forget(h)
 	if h.removed != nil {
-		h.removed(h.pool.fs.Remove(h.name))
+		h.removed(h.removeFile())
 	}
+}
+
+func (h *Handle) removeFile() error {
+	h.nameMu.Lock()
+	defer h.nameMu.Unlock()
+	if h.revoked.Load() {
+		return nil
+	}
+	defer h.revoked.Store(true)
+	return h.pool.fs.Remove(h.name)
 }
 
 // Span is a range of a file that stays readable until Release. The zero Span is empty.

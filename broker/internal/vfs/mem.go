@@ -41,14 +41,6 @@ type Mem struct {
 	openFiles int
 }
 
-// inode is a directory if entries is not nil, and a file otherwise.
-type inode struct {
-	entries, syncedEntries map[string]*inode
-	data, syncedData       []byte
-}
-
-func newDir() *inode { return &inode{entries: map[string]*inode{}} }
-
 // NewMem returns an empty disk.
 func NewMem() *Mem { return &Mem{root: newDir(), locks: map[string]bool{}} }
 
@@ -65,46 +57,20 @@ func (m *Mem) OpenFiles() int {
 
 // PowerCut returns the disk as it would be found after a power cut at this
 // moment. Everything synced survives. With luck nil nothing else does;
-// otherwise luck picks unsynced directory changes and parts of unsynced writes.
+// otherwise luck picks unsynced directory changes, truncations and parts of writes.
 func (m *Mem) PowerCut(luck *rand.Rand) *Mem {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return &Mem{root: m.root.survivor(luck), locks: map[string]bool{}}
 }
 
-func (n *inode) survivor(luck *rand.Rand) *inode {
-	if n.entries == nil {
-		data := n.survivingData(luck)
-		return &inode{data: data, syncedData: slices.Clone(data)}
-	}
-	dir := newDir()
-	names := slices.AppendSeq(slices.Collect(maps.Keys(n.entries)), maps.Keys(n.syncedEntries))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		child := n.syncedEntries[name]
-		if luck != nil && luck.IntN(2) == 0 {
-			child = n.entries[name]
-		}
-		if child != nil {
-			dir.entries[name] = child.survivor(luck)
-		}
-	}
-	dir.syncedEntries = maps.Clone(dir.entries)
-	return dir
-}
-
-func (n *inode) survivingData(luck *rand.Rand) []byte {
-	synced := len(n.syncedData)
-	if luck == nil || len(n.data) <= synced {
-		return slices.Clone(n.syncedData)
-	}
-	tail := slices.Clone(n.data[synced : synced+luck.IntN(len(n.data)-synced+1)])
-	if len(tail) > 0 && luck.IntN(2) == 0 {
-		// Pages reach a disk in any order, so a hole can precede good data.
-		hole := luck.IntN(len(tail))
-		clear(tail[hole : hole+luck.IntN(len(tail)-hole+1)])
-	}
-	return slices.Concat(n.syncedData, tail)
+// Kill returns the disk as a process killed at this moment leaves it: every
+// write is kept, what was unsynced still is, and no lock is held. The two disks
+// are independent from then on, and the new one has no hook.
+func (m *Mem) Kill() *Mem {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return &Mem{root: m.root.clone(map[*inode]*inode{}), locks: map[string]bool{}}
 }
 
 // do runs one operation under the lock, unless the hook fails it.

@@ -3,6 +3,7 @@ package vfs
 import (
 	"io"
 	"io/fs"
+	"slices"
 )
 
 type memFile struct {
@@ -37,28 +38,23 @@ func (f *memFile) ReadAt(p []byte, offset int64) (n int, err error) {
 
 func (f *memFile) WriteAt(p []byte, offset int64) (n int, err error) {
 	err = f.do(OpWrite, func() {
-		f.resize(max(int(offset)+len(p), len(f.node.data)))
-		n = copy(f.node.data[offset:], p)
+		f.node.edit(edit{at: int(offset), data: slices.Clone(p)})
+		n = len(p)
 	})
 	return n, err
 }
 
 func (f *memFile) Truncate(size int64) error {
-	return f.do(OpTruncate, func() { f.resize(int(size)) })
-}
-
-func (f *memFile) resize(size int) {
-	kept := min(size, len(f.node.data))
-	f.node.data = append(f.node.data[:kept], make([]byte, size-kept)...)
+	return f.do(OpTruncate, func() { f.node.edit(edit{at: int(size), resize: true}) })
 }
 
 // Sync covers only what was written before the call, however long a hook holds
 // it up, because a real disk promises no more.
 func (f *memFile) Sync() error {
 	f.disk.mu.Lock()
-	written := append([]byte(nil), f.node.data...)
+	edits := f.node.syncedEdits + len(f.node.unsynced)
 	f.disk.mu.Unlock()
-	return f.do(OpSync, func() { f.node.syncedData = written })
+	return f.do(OpSync, func() { f.node.syncFirst(edits) })
 }
 
 func (f *memFile) Size() (int64, error) {

@@ -44,6 +44,9 @@ func (p *Pool) Create(name string) (*Handle, error) {
 
 // acquire keeps h's file open until release.
 func (p *Pool) acquire(h *Handle) (File, error) {
+	if h.revoked.Load() {
+		return nil, errRevoked
+	}
 	p.mu.Lock()
 	if f := h.file; f != nil {
 		h.use()
@@ -54,6 +57,11 @@ func (p *Pool) acquire(h *Handle) (File, error) {
 	f, err := p.fs.Open(h.name)
 	if err != nil {
 		return nil, err
+	}
+	if h.revoked.Load() {
+		// The name may have passed to another file before it was opened.
+		_ = f.Close()
+		return nil, errRevoked
 	}
 	return p.adopt(h, f), nil
 }
@@ -87,11 +95,11 @@ func (p *Pool) release(h *Handle) {
 	closeEvicted(evicted)
 }
 
-// forget closes the file of a handle that nobody can use again.
+// forget closes the file of a handle that nobody can use again, unless an operation is still on it.
 func (p *Pool) forget(h *Handle) {
 	var evicted File
 	p.mu.Lock()
-	if h.file != nil {
+	if h.file != nil && h.users == 0 {
 		evicted = p.detach(h)
 	}
 	p.mu.Unlock()
