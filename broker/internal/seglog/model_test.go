@@ -33,9 +33,10 @@ func TestLogMatchesModel(t *testing.T) {
 		m.log = reopen(t, m.disk, m.segmentBytes)
 		t.Repeat(map[string]func(*rapid.T){
 			"append": m.append, "read": m.read, "find": m.find, "trim": m.trim, "powerCut": m.powerCut, "": m.check,
+			"replicate": m.replicate, "truncate": m.truncate, "reset": m.reset,
 			"sync":       func(t *rapid.T) { must(t, m.log.Sync()); m.durable = m.end },
 			"checkpoint": func(t *rapid.T) { must(t, m.log.Checkpoint()); m.log.Shed(0); m.log.Shed(0) },
-			"kill":       func(t *rapid.T) { m.restart(t) },
+			"kill":       func(t *rapid.T) { m.disk = m.disk.Kill(); m.restart(t) },
 			"close": func(t *rapid.T) {
 				if m.end > 0 && rapid.Bool().Draw(t, "large") {
 					m.log.bytesToReplay = worthCheckpointingBytes
@@ -53,16 +54,70 @@ func (m *model) restart(t *rapid.T) {
 	m.epoch++
 }
 
-func (m *model) append(t *rapid.T) {
+// extend adds batches to the model alone, the first of them at offset, and returns them.
+func (m *model) extend(t *rapid.T, offset int64) []kmsg.RecordBatch {
 	value := strings.Repeat("x", rapid.SampledFrom([]int{1, 100, 3000}).Draw(t, "valueBytes"))
 	luck := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+	before := len(m.batches)
 	for range 1 + luck.IntN(min(80, int(min(m.segmentBytes, 10_000))/len(value)+2)) {
-		b := batchtest.From(1, 0, m.sequence, batchtest.Values(luck.Int64N(1000), slices.Repeat([]string{value}, 1+luck.IntN(3))...))
-		if got := add(t, m.log, m.epoch, b); got.BaseOffset != m.end || got.Duplicate {
-			t.Fatalf("appended %+v at %d", got, m.end)
+		values := slices.Repeat([]string{value}, int(m.end-offset)+1+luck.IntN(3))
+		b := batchtest.From(1, 0, m.sequence, batchtest.Values(luck.Int64N(1000), values...))
+		b.FirstOffset, b.PartitionLeaderEpoch = offset, m.epoch
+		offset = nextOffset(b)
+		m.batches, m.end, m.sequence = append(m.batches, b), offset, m.sequence+b.NumRecords
+	}
+	return m.batches[before:]
+}
+
+func (m *model) append(t *rapid.T) {
+	for _, b := range m.extend(t, m.end) {
+		if got := add(t, m.log, m.epoch, b); got.BaseOffset != b.FirstOffset || got.Duplicate {
+			t.Fatalf("appended %+v at %d", got, b.FirstOffset)
 		}
-		b.FirstOffset, b.PartitionLeaderEpoch = m.end, m.epoch
-		m.batches, m.end, m.sequence = append(m.batches, b), nextOffset(b), m.sequence+b.NumRecords
+	}
+}
+
+func (m *model) replicate(t *rapid.T) {
+	offset := m.end
+	if m.start == m.end {
+		offset -= rapid.Int64Range(0, min(m.end, 2)).Draw(t, "overlap")
+	}
+	m.epoch += rapid.Int32Range(0, 1).Draw(t, "elections")
+	var data []byte
+	for _, b := range m.extend(t, offset) {
+		data = append(data, batchtest.Encode(b)...)
+	}
+	_, err := m.log.AppendReplicated(data, m.epoch, 0)
+	must(t, err)
+}
+
+func (m *model) truncate(t *rapid.T) {
+	offset := rapid.Int64Range(max(m.start-1, 0), m.end+1).Draw(t, "offset")
+	must(t, m.log.Truncate(offset))
+	if offset > m.start && offset >= m.end {
+		return
+	}
+	m.batches = slices.DeleteFunc(m.batches, func(b kmsg.RecordBatch) bool { return nextOffset(b) > offset })
+	m.start = min(m.start, offset)
+	m.end = m.start
+	if n := len(m.batches); n > 0 {
+		m.end = nextOffset(m.batches[n-1])
+	}
+	m.checkCut(t)
+	m.resumeSequence(t)
+}
+
+func (m *model) reset(t *rapid.T) {
+	m.start = rapid.Int64Range(0, m.end+10).Draw(t, "offset")
+	m.batches, m.end = nil, m.start
+	must(t, m.log.Reset(m.start))
+	m.checkCut(t)
+}
+
+func (m *model) checkCut(t *rapid.T) {
+	m.durable = m.end
+	if m.log.SyncedOffset() != m.end || len(m.batches) == 0 && len(m.log.Epochs()) > 0 {
+		t.Fatalf("cut at %d, the log is synced to %d with epochs %v", m.end, m.log.SyncedOffset(), m.log.Epochs())
 	}
 }
 
@@ -104,6 +159,10 @@ func (m *model) powerCut(t *rapid.T) {
 	}
 	m.batches = slices.DeleteFunc(m.batches, func(b kmsg.RecordBatch) bool { return nextOffset(b) <= start || nextOffset(b) > end })
 	m.start, m.end = start, end
+	m.resumeSequence(t)
+}
+
+func (m *model) resumeSequence(t *rapid.T) {
 	if n := len(m.batches); n > 0 {
 		m.sequence = m.batches[n-1].FirstSequence + m.batches[n-1].NumRecords
 	} else if m.end > 0 {
@@ -162,13 +221,17 @@ func (m *model) check(t *rapid.T) {
 		t.Fatalf("the log has %d batches from %d to %d, want %d from %d to %d",
 			len(got), m.log.StartOffset(), m.log.EndOffset(), len(m.batches), m.start, m.end)
 	}
+	epochs := m.log.Epochs()
+	if last, end := m.log.Tip(); end != m.end || len(m.batches) > 0 && last != m.batches[len(m.batches)-1].PartitionLeaderEpoch {
+		t.Fatalf("the tip is epoch %d at %d", last, end)
+	}
 	for i, b := range m.batches {
 		if epoch := m.log.EpochAt(nextOffset(b) - 1); epoch != b.PartitionLeaderEpoch {
 			t.Fatalf("offset %d is of epoch %d, want %d", b.FirstOffset, epoch, b.PartitionLeaderEpoch)
 		}
 		if i+1 == len(m.batches) || m.batches[i+1].PartitionLeaderEpoch != b.PartitionLeaderEpoch {
-			if _, end := m.log.EndOfEpoch(b.PartitionLeaderEpoch); end != nextOffset(b) {
-				t.Fatalf("epoch %d ends at %d, want %d", b.PartitionLeaderEpoch, end, nextOffset(b))
+			if _, end := m.log.EndOfEpoch(b.PartitionLeaderEpoch); end != nextOffset(b) || !slices.Contains(epochs, EpochEnd{b.PartitionLeaderEpoch, end}) {
+				t.Fatalf("epoch %d ends at %d among %v, want %d", b.PartitionLeaderEpoch, end, epochs, nextOffset(b))
 			}
 		}
 		if i >= len(m.batches)-5 {
