@@ -4,28 +4,25 @@ import "slices"
 
 // Record is one change to the metadata. Exactly one field is set.
 type Record struct {
-	ClusterFormed    string        `json:"cluster_formed,omitempty"`
-	BrokerRegistered *Registration `json:"broker_registered,omitempty"`
-	TopicCreated     *Topic        `json:"topic_created,omitempty"`
-	TopicDeleted     *TopicID      `json:"topic_deleted,omitempty"`
+	BrokerChanged     *Broker       `json:"broker_changed,omitempty"`
+	TopicCreated      *Topic        `json:"topic_created,omitempty"`
+	TopicDeleted      *TopicID      `json:"topic_deleted,omitempty"`
+	PartitionsChanged *TopicChanges `json:"partitions_changed,omitempty"`
 	// ProducerIDsBelow says that no id below it may be handed out again.
 	ProducerIDsBelow int64 `json:"producer_ids_below,omitempty"`
 }
 
-// Registration is one life of a broker, from a start to the next.
-type Registration struct {
-	ID    int32 `json:"id"`
-	Epoch int64 `json:"epoch"`
+// TopicChanges replaces some of a topic's partitions, by index.
+type TopicChanges struct {
+	Topic      TopicID             `json:"topic"`
+	Partitions map[int32]Partition `json:"partitions"`
 }
 
 // Apply changes the state by a record that one of its Decide methods produced.
 func (s *State) Apply(r Record) {
 	switch {
-	case r.ClusterFormed != "":
-		s.clusterID = r.ClusterFormed
-	case r.BrokerRegistered != nil:
-		s.brokerEpochs[r.BrokerRegistered.ID] = r.BrokerRegistered.Epoch
-		s.renewLeadership(r.BrokerRegistered.ID)
+	case r.BrokerChanged != nil:
+		s.brokers[r.BrokerChanged.ID] = *r.BrokerChanged
 	case r.TopicCreated != nil:
 		t := r.TopicCreated
 		s.topics[t.ID], s.byFoldedName[foldName(t.Name)] = t, t.ID
@@ -35,35 +32,23 @@ func (s *State) Apply(r Record) {
 		delete(s.topics, t.ID)
 		delete(s.byFoldedName, foldName(t.Name))
 		s.partitionCount -= len(t.Partitions)
+	case r.PartitionsChanged != nil:
+		changed := *s.topics[r.PartitionsChanged.Topic]
+		changed.Partitions = slices.Clone(changed.Partitions)
+		for index, p := range r.PartitionsChanged.Partitions {
+			changed.Partitions[index] = p
+		}
+		s.topics[changed.ID] = &changed
 	case r.ProducerIDsBelow != 0:
 		s.nextProducerID = r.ProducerIDsBelow
-	}
-}
-
-// renewLeadership begins a new epoch wherever a restarted broker leads. It may
-// have lost its tail, and clients can tell only if the epoch has changed.
-func (s *State) renewLeadership(broker int32) {
-	for id, t := range s.topics {
-		renewed := *t
-		renewed.Partitions = slices.Clone(t.Partitions)
-		for i := range renewed.Partitions {
-			if p := &renewed.Partitions[i]; p.Leader == broker {
-				p.LeaderEpoch++
-			}
-		}
-		s.topics[id] = &renewed
 	}
 }
 
 // Snapshot returns the fewest records that rebuild the state.
 func (s *State) Snapshot() []Record {
 	var records []Record
-	if s.clusterID != "" {
-		records = append(records, Record{ClusterFormed: s.clusterID})
-	}
-	// Brokers come before topics, whose epochs their records would raise.
-	for _, id := range s.brokerIDs() {
-		records = append(records, Record{BrokerRegistered: &Registration{id, s.brokerEpochs[id]}})
+	for _, b := range s.Brokers() {
+		records = append(records, Record{BrokerChanged: &b})
 	}
 	for _, t := range s.Topics() {
 		records = append(records, Record{TopicCreated: t})

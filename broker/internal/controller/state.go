@@ -7,9 +7,13 @@ package controller
 import (
 	"encoding/hex"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/broker/internal/settings"
 )
 
 // TopicID tells apart topics that have had the same name. Storage is keyed by it.
@@ -31,24 +35,37 @@ func (id *TopicID) UnmarshalText(text []byte) error {
 
 // Topic is immutable: a change replaces it, so a reader may keep one without a lock.
 type Topic struct {
-	ID         TopicID           `json:"id"`
-	Name       string            `json:"name"`
-	Configs    map[string]string `json:"configs,omitempty"`
-	Partitions []Partition       `json:"partitions"`
+	ID      TopicID           `json:"id"`
+	Name    string            `json:"name"`
+	Configs map[string]string `json:"configs,omitempty"`
+	// MinInSync and UncleanElection are fixed when the topic is created. Leaders
+	// and the controller must agree on them, and nodes' defaults may differ.
+	MinInSync       int         `json:"min_isr"`
+	UncleanElection bool        `json:"unclean,omitempty"`
+	Partitions      []Partition `json:"partitions"`
 }
 
-// Partition says who holds a partition and who leads it.
-type Partition struct {
-	Leader      int32   `json:"leader"`
-	LeaderEpoch int32   `json:"epoch"`
-	Replicas    []int32 `json:"replicas"`
-	InSync      []int32 `json:"isr"`
+// Quorum returns how many in-sync replicas it takes to commit a record. As in
+// Kafka, that is never more than there are.
+func (t *Topic) Quorum() int { return min(t.MinInSync, len(t.Partitions[0].Replicas)) }
+
+// EffectiveConfigs returns the topic's configs, with whichever of the fixed two
+// differs from what a node would take it to be.
+func (t *Topic) EffectiveConfigs(node *settings.Node) map[string]string {
+	configs := map[string]string{}
+	if int64(t.MinInSync) != node.TopicDefaults.MinInSyncReplicas {
+		configs["min.insync.replicas"] = strconv.Itoa(t.MinInSync)
+	}
+	if t.UncleanElection != node.TopicDefaults.UncleanElection {
+		configs["unclean.leader.election.enable"] = strconv.FormatBool(t.UncleanElection)
+	}
+	maps.Copy(configs, t.Configs)
+	return configs
 }
 
 // State is the metadata. It is not safe for concurrent use.
 type State struct {
-	clusterID      string
-	brokerEpochs   map[int32]int64
+	brokers        map[int32]Broker
 	topics         map[TopicID]*Topic
 	byFoldedName   map[string]TopicID
 	partitionCount int
@@ -57,14 +74,11 @@ type State struct {
 
 // NewState returns the state before the first record.
 func NewState() *State {
-	return &State{brokerEpochs: map[int32]int64{}, topics: map[TopicID]*Topic{}, byFoldedName: map[string]TopicID{}}
+	return &State{brokers: map[int32]Broker{}, topics: map[TopicID]*Topic{}, byFoldedName: map[string]TopicID{}}
 }
 
 // foldName equates the names that Kafka does not let coexist.
 func foldName(name string) string { return strings.ReplaceAll(name, ".", "_") }
-
-// ClusterID is empty until the first broker has registered.
-func (s *State) ClusterID() string { return s.clusterID }
 
 // TopicByID returns nil if there is no such topic.
 func (s *State) TopicByID(id TopicID) *Topic { return s.topics[id] }
@@ -82,4 +96,5 @@ func (s *State) Topics() []*Topic {
 	return slices.SortedFunc(maps.Values(s.topics), func(a, b *Topic) int { return strings.Compare(a.Name, b.Name) })
 }
 
-func (s *State) brokerIDs() []int32 { return slices.Sorted(maps.Keys(s.brokerEpochs)) }
+// AllTopics yields every topic, in no order.
+func (s *State) AllTopics() iter.Seq[*Topic] { return maps.Values(s.topics) }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Topic holds the effective settings of one topic.
@@ -15,6 +16,7 @@ type Topic struct {
 	RetentionBytes, RetentionMillis int64
 	FlushMessages, FlushMillis      int64
 	MinInSyncReplicas               int64
+	UncleanElection                 bool
 	MaxMessageBytes                 int64
 	LogAppendTime                   bool
 	MaxBeforeMillis, MaxAfterMillis int64
@@ -25,11 +27,18 @@ type Node struct {
 	TopicDefaults        Topic
 	AutoCreateTopics     bool
 	DefaultPartitions    int64
+	DefaultReplicas      int64
 	Sendfile             bool
 	MaxFetchBytes        int64
 	MaxRequestBytes      int64
 	RetentionCheckMillis int64
 	ProducerExpiryMillis int64
+
+	SessionMillis, HeartbeatMillis int64
+	ReplicaLagMillis               int64
+	RebalanceLeaders               bool
+	RebalanceCheckSeconds          int64
+	SnapshotEntries                int64
 
 	given map[string]string // by broker name
 }
@@ -56,6 +65,10 @@ func Parse(given map[string]string) (*Node, error) {
 		}
 		n.given[s.broker] = text
 	}
+	if n.HeartbeatMillis*2 > n.SessionMillis {
+		return nil, fmt.Errorf("broker.session.timeout.ms is %d, and must be at least twice broker.heartbeat.interval.ms, which is %d",
+			n.SessionMillis, n.HeartbeatMillis)
+	}
 	return n, nil
 }
 
@@ -74,8 +87,5 @@ func (n *Node) ForTopic(overrides map[string]string) (Topic, error) {
 	return resolved.TopicDefaults, nil
 }
 
-// CheckTopic reports the first override that no topic can have.
-func CheckTopic(overrides map[string]string) error {
-	_, err := new(Node).ForTopic(overrides)
-	return err
-}
+// Millis converts a setting in milliseconds.
+func Millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }

@@ -35,10 +35,10 @@ func TestTopicOverridesNodeOverridesDefault(t *testing.T) {
 
 func TestTopicConfigsAreRefusedByName(t *testing.T) {
 	for name, value := range map[string]string{
-		"cleanup.policy": "compact", "compression.type": "gzip", "unclean.leader.election.enable": "true", "flush.messages": "0",
+		"cleanup.policy": "compact", "compression.type": "gzip", "unclean.leader.election.enable": "maybe", "flush.messages": "0",
 		"segment.bytes": "4294967296", "retention.ms": "1h", "delete.retention.ms": "1", "log.segment.bytes": "2048", "fetch.path": "portable", "": "",
 	} {
-		if err := CheckTopic(map[string]string{name: value}); err == nil || !strings.Contains(err.Error(), name) {
+		if _, err := new(Node).ForTopic(map[string]string{name: value}); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s=%s: got %v", name, value, err)
 		}
 	}

@@ -3,8 +3,6 @@ package settings
 import (
 	"math"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -48,20 +46,34 @@ var table = []setting{
 		integer(1024, func(n *Node) *int64 { return &n.TopicDefaults.SegmentBytes })},
 	{"log.roll.ms", "segment.ms", week,
 		long(1, func(n *Node) *int64 { return &n.TopicDefaults.SegmentMillis })},
-	{"unclean.leader.election.enable", "unclean.leader.election.enable", "false", only(boolean, "false")},
+	{"unclean.leader.election.enable", "unclean.leader.election.enable", "false",
+		either(boolean, "true", "false", func(n *Node) *bool { return &n.TopicDefaults.UncleanElection })},
 
 	{"auto.create.topics.enable", "", "true",
 		either(boolean, "true", "false", func(n *Node) *bool { return &n.AutoCreateTopics })},
-	{"default.replication.factor", "", "1", only(kmsg.ConfigTypeInt, "1")},
+	{"auto.leader.rebalance.enable", "", "true",
+		either(boolean, "true", "false", func(n *Node) *bool { return &n.RebalanceLeaders })},
+	{"broker.heartbeat.interval.ms", "", "250",
+		integer(1, func(n *Node) *int64 { return &n.HeartbeatMillis })},
+	{"broker.session.timeout.ms", "", "3000",
+		integer(100, func(n *Node) *int64 { return &n.SessionMillis })},
+	{"default.replication.factor", "", "1",
+		integer(1, func(n *Node) *int64 { return &n.DefaultReplicas })},
 	{"fetch.max.bytes", "", "57671680",
 		integer(1024, func(n *Node) *int64 { return &n.MaxFetchBytes })},
 	fetchPath(),
+	{"leader.imbalance.check.interval.seconds", "", "300",
+		integer(1, func(n *Node) *int64 { return &n.RebalanceCheckSeconds })},
 	{"log.retention.check.interval.ms", "", "5000",
 		integer(1, func(n *Node) *int64 { return &n.RetentionCheckMillis })},
+	{"metadata.snapshot.entries", "", "1000",
+		integer(1, func(n *Node) *int64 { return &n.SnapshotEntries })},
 	{"num.partitions", "", "1",
 		integer(1, func(n *Node) *int64 { return &n.DefaultPartitions })},
 	{"producer.id.expiration.ms", "", "86400000",
 		integer(1, func(n *Node) *int64 { return &n.ProducerExpiryMillis })},
+	{"replica.lag.time.max.ms", "", "10000",
+		integer(100, func(n *Node) *int64 { return &n.ReplicaLagMillis })},
 	{"socket.request.max.bytes", "", "104857600",
 		integer(1024, func(n *Node) *int64 { return &n.MaxRequestBytes })},
 }

@@ -1,0 +1,7 @@
+//go:build !windows
+
+package liveness
+
+import "syscall"
+
+const errRefused = syscall.ECONNREFUSED
