@@ -1,9 +1,10 @@
-// Package broker is brokerlab's reference broker: a message log on disk that
-// speaks the Kafka protocol to unmodified clients.
+// Package broker is brokerlab's reference broker: a replicated message log on
+// disk that speaks the Kafka protocol to unmodified clients.
 package broker
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,51 +17,97 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
-const nodeID = 1
+// handOverTimeout bounds how long Close waits for the other nodes.
+const handOverTimeout = 10 * time.Second
 
-// Broker is a running broker. Its methods are safe for concurrent use.
+// Broker is one running node. Its methods are safe for concurrent use.
 type Broker struct {
 	addr  string
+	node  *node.Node
 	close func() error
 }
 
-// Start recovers the data folder and returns once the broker serves.
-func Start(config Config) (*Broker, error) {
+// Start recovers the data folder and returns once the broker serves. With
+// peers, it waits for a majority of them for as long as ctx allows, and for
+// all of them when the cluster is new. Ctx has no effect after that.
+func Start(ctx context.Context, config Config) (*Broker, error) {
 	resolved, err := config.resolve()
 	if err != nil {
 		return nil, err
 	}
 	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	// The port comes first, so that a taken one leaves the folder untouched.
-	listener, err := net.Listen("tcp", resolved.listen)
+	// The ports come first, so that a taken one leaves the folder untouched.
+	listener, err := listen(resolved.listen, "whoever reaches this port can read, write and delete every topic", logger)
+	if err != nil {
+		return nil, err
+	}
+	var peerListener net.Listener
+	if len(config.Peers) > 1 {
+		peerListener, err = listen(config.Peers[int(resolved.id)], "whoever reaches this port can act as a node of the cluster", logger)
+		if err != nil {
+			_ = listener.Close()
+			return nil, err
+		}
+	}
+	return start(ctx, config.DataDir, node.Config{
+		ID: resolved.id, Settings: resolved.settings, Logger: logger, Listener: listener, Advertised: resolved.advertised,
+		Peers: resolved.peers, PeerListener: peerListener, Dial: dial, Wall: time.Now, Descriptors: vfs.DescriptorLimit(),
+	})
+}
+
+// start takes over the listeners.
+func start(ctx context.Context, dataDir string, config node.Config) (*Broker, error) {
+	dir, removeDir, err := folderFor(dataDir)
+	if err == nil {
+		config.FS, err = vfs.OpenDisk(dir)
+	}
+	if err != nil {
+		_ = config.Listener.Close()
+		if config.PeerListener != nil {
+			_ = config.PeerListener.Close()
+		}
+		return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, err)
+	}
+	b := &Broker{addr: config.Listener.Addr().String()}
+	if b.node, err = node.Start(ctx, config); err != nil {
+		_ = removeDir()
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("gave up waiting for the other nodes: %w", context.Cause(ctx))
+		}
+		return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, err)
+	}
+	config.Logger.Info("serving", "address", b.addr, "data_dir", dir)
+	b.close = sync.OnceValue(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
+		defer cancel()
+		if err := b.node.HandOver(ctx); err != nil {
+			config.Logger.Warn("stopping without a hand-over", "cause", err)
+		}
+		return errors.Join(b.node.Close(), removeDir())
+	})
+	return b, nil
+}
+
+func listen(address, risk string, logger *slog.Logger) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		if failed, ok := errors.AsType[*net.OpError](err); ok {
 			err = failed.Err
 		}
-		return nil, fmt.Errorf("cannot listen on %s: %w", resolved.listen, err)
+		return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
 	}
-	dir, removeDir, err := dataDir(config.DataDir)
-	if err != nil {
-		_ = listener.Close()
-		return nil, fmt.Errorf("cannot make a temporary data folder: %w", err)
+	if addr := listener.Addr().(*net.TCPAddr); !addr.IP.IsLoopback() {
+		logger.Warn("listening beyond loopback without authentication or encryption: "+risk, "address", addr.String())
 	}
-	n, err := startNode(dir, listener, resolved, logger)
-	if err != nil {
-		_ = listener.Close()
-		_ = removeDir()
-		return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, err)
-	}
-	addr := listener.Addr().(*net.TCPAddr)
-	if !addr.IP.IsLoopback() {
-		logger.Warn("listening beyond loopback without authentication or encryption: whoever reaches this port can read, write and delete every topic",
-			"address", addr.String())
-	}
-	logger.Info("serving", "address", addr.String(), "data_dir", dir)
-	return &Broker{addr: addr.String(), close: sync.OnceValue(func() error { return errors.Join(n.Close(), removeDir()) })}, nil
+	return listener, nil
 }
 
-// dataDir returns the folder to use, and a function that removes it if it is temporary.
-func dataDir(configured string) (dir string, remove func() error, err error) {
+func dial(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+// folderFor returns the folder to use, and a function that removes it if it is temporary.
+func folderFor(configured string) (dir string, remove func() error, err error) {
 	if configured != "" {
 		return configured, func() error { return nil }, nil
 	}
@@ -68,20 +115,13 @@ func dataDir(configured string) (dir string, remove func() error, err error) {
 	return dir, func() error { return os.RemoveAll(dir) }, err
 }
 
-func startNode(dir string, listener net.Listener, resolved resolvedConfig, logger *slog.Logger) (*node.Node, error) {
-	disk, err := vfs.OpenDisk(dir)
-	if err != nil {
-		return nil, err
-	}
-	return node.Start(node.Config{
-		ID: nodeID, Settings: resolved.settings, Logger: logger, FS: disk,
-		Listener: listener, Advertised: resolved.advertised, Wall: time.Now, Descriptors: vfs.DescriptorLimit(),
-	})
-}
-
-// Addr returns the HOST:PORT that the broker listens on.
+// Addr returns the HOST:PORT on which the broker listens for clients.
 func (b *Broker) Addr() string { return b.addr }
 
-// Close closes every connection, syncs the logs and unlocks the data folder.
-// Further calls return the same result.
+// Done is closed once the broker has stopped. A node of a cluster stops by
+// itself if it cannot store the metadata; Close then returns the cause.
+func (b *Broker) Done() <-chan struct{} { return b.node.Done() }
+
+// Close hands the broker's partitions to other nodes, closes every connection,
+// syncs the logs and unlocks the data folder. Further calls return the same result.
 func (b *Broker) Close() error { return b.close() }

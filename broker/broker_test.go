@@ -29,7 +29,7 @@ func must(t *testing.T, err error) {
 
 func start(t *testing.T, config broker.Config) *broker.Broker {
 	t.Helper()
-	b, err := broker.Start(config)
+	b, err := broker.Start(t.Context(), config)
 	must(t, err)
 	t.Cleanup(func() { must(t, b.Close()) })
 	return b
@@ -52,7 +52,7 @@ func wantOneLine(t *testing.T, err error, want string) {
 
 func wantRefusal(t *testing.T, config broker.Config, want string) {
 	t.Helper()
-	b, err := broker.Start(config)
+	b, err := broker.Start(t.Context(), config)
 	if wantOneLine(t, err, want); err == nil {
 		must(t, b.Close())
 	}
@@ -69,6 +69,11 @@ func TestValidate(t *testing.T) {
 		`want a whole number`:                   {Settings: map[string]string{"log.retention.bytes": "1GiB"}},
 		`fetch.path="mmap"`:                     {Settings: map[string]string{"fetch.path": "mmap"}},
 		`supports only delete`:                  {Settings: map[string]string{"log.cleanup.policy": "compact"}},
+		`list this node among them`:             {NodeID: 3, Peers: map[int]string{1: "localhost:1", 2: "localhost:2"}},
+		`have the same address`:                 {Peers: map[int]string{1: "localhost:1", 2: "localhost:1"}},
+		`also the one for clients`:              {Peers: map[int]string{1: "127.0.0.1:9092", 2: "localhost:1"}},
+		`peer 2's address "0.0.0.0:1"`:          {Peers: map[int]string{1: "localhost:1", 2: "0.0.0.0:1"}},
+		`at least twice`:                        {Settings: map[string]string{"broker.session.timeout.ms": "300"}},
 		`two different values`:                  {Settings: map[string]string{"flush.ms": "1", "log.flush.interval.ms": "2"}},
 	} {
 		wantOneLine(t, config.Validate(), want)
@@ -91,8 +96,7 @@ func TestUnusableFoldersAreRefusedAndLeftAlone(t *testing.T) {
 		"format 2, which is newer":    {"brokerlab.json": `{"format": 2}`},
 		"brokerlab.json is damaged":   {"brokerlab.json": "{"},
 		"belongs to node 2":           {"brokerlab.json": `{"format": 1, "node_id": 2}`},
-		"line 1 is damaged":           {"brokerlab.json": ours, "metadata.journal": "?\n"},
-		"metadata.journal is missing": {"brokerlab.json": ours, "logs/a-0/00000000000000000000.log": "precious"},
+		"metadata folder is missing":  {"brokerlab.json": ours, "logs/a-0/00000000000000000000.log": "precious"},
 	} {
 		dir := t.TempDir()
 		for name, content := range files {

@@ -4,15 +4,22 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"maps"
+	"math"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/broker/internal/api"
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 )
 
-const defaultListen = "127.0.0.1:9092"
+const (
+	defaultListen = "127.0.0.1:9092"
+	// maxNodes is a bound, since every node votes and talks to every other.
+	maxNodes = 15
+)
 
 // Config describes a broker. Every field may be left out.
 type Config struct {
@@ -25,6 +32,12 @@ type Config struct {
 	// DataDir is the folder for the broker's data, created if need be. By
 	// default it is a temporary folder that [Broker.Close] removes.
 	DataDir string
+	// NodeID is this node's broker id, 1 by default.
+	NodeID int
+	// Peers has, for each node id of a cluster, the HOST:PORT on which that node
+	// listens for the others. Clients never use these. Every node needs the same
+	// ids, its own among them. Without Peers the broker is alone.
+	Peers map[int]string
 	// Settings holds Kafka's broker settings by name, such as log.segment.bytes.
 	// A topic config, such as flush.messages, sets the default for all topics.
 	Settings map[string]string
@@ -39,8 +52,10 @@ func (c Config) Validate() error {
 }
 
 type resolvedConfig struct {
+	id        int32
+	peers     map[int32]string
 	listen    string
-	advertise api.Endpoint // zero if not given
+	advertise controller.Endpoint // zero if not given
 	settings  *settings.Node
 }
 
@@ -53,30 +68,73 @@ func (c Config) resolve() (r resolvedConfig, err error) {
 		if r.advertise, err = parseEndpoint(c.Advertise); err != nil {
 			return r, fmt.Errorf("advertised address %q: %w", c.Advertise, err)
 		}
-		if r.advertise.Host == "" || net.ParseIP(r.advertise.Host).IsUnspecified() || r.advertise.Port == 0 {
+		if !reachable(r.advertise) {
 			return r, fmt.Errorf("advertised address %q: want a host and a port that clients can connect to", c.Advertise)
 		}
+	}
+	if err := r.resolvePeers(cmp.Or(c.NodeID, 1), c.Peers); err != nil {
+		return r, err
 	}
 	r.settings, err = settings.Parse(c.Settings)
 	return r, err
 }
 
-func (r resolvedConfig) advertised(local net.Addr) api.Endpoint {
+func (r *resolvedConfig) resolvePeers(self int, peers map[int]string) error {
+	if self < 1 || self > math.MaxInt32 {
+		return fmt.Errorf("node id %d: want a number from 1 to %d", self, math.MaxInt32)
+	}
+	r.id, r.peers = int32(self), map[int32]string{}
+	ids := slices.Sorted(maps.Keys(peers))
+	switch {
+	case len(ids) > maxNodes:
+		return fmt.Errorf("there are %d peers, and the limit is %d", len(ids), maxNodes)
+	case len(ids) > 0 && !slices.Contains(ids, self):
+		return fmt.Errorf("this is node %d, but the peers are %v; list this node among them too", self, ids)
+	}
+	owners := map[string]int{}
+	for _, id := range ids {
+		at, err := parseEndpoint(peers[id])
+		switch {
+		case id < 1 || id > math.MaxInt32:
+			return fmt.Errorf("peer id %d: want a number from 1 to %d", id, math.MaxInt32)
+		case err != nil:
+			return fmt.Errorf("peer %d's address %q: %w", id, peers[id], err)
+		case !reachable(at):
+			return fmt.Errorf("peer %d's address %q: want a host and a port that the other nodes can connect to", id, peers[id])
+		case owners[peers[id]] != 0:
+			return fmt.Errorf("peers %d and %d have the same address, %s", owners[peers[id]], id, peers[id])
+		case id == self && peers[id] == r.listen:
+			return fmt.Errorf("peer %d's address %s is also the one for clients; nodes talk among themselves on another port", id, r.listen)
+		}
+		owners[peers[id]], r.peers[int32(id)] = id, peers[id]
+	}
+	return nil
+}
+
+func reachable(at controller.Endpoint) bool {
+	return at.Host != "" && !net.ParseIP(at.Host).IsUnspecified() && at.Port != 0
+}
+
+func (r resolvedConfig) advertised(local net.Addr) controller.Endpoint {
 	if r.advertise.Host != "" {
 		return r.advertise
 	}
 	reached, _ := parseEndpoint(local.String()) // a TCP address always parses
+	if own, listed := r.peers[r.id]; listed && !reachable(reached) {
+		// Other nodes must name some host for one that listens on all of its own.
+		reached.Host, _, _ = net.SplitHostPort(own)
+	}
 	return reached
 }
 
-func parseEndpoint(address string) (api.Endpoint, error) {
+func parseEndpoint(address string) (controller.Endpoint, error) {
 	host, digits, err := net.SplitHostPort(address)
 	if err != nil || strings.ContainsAny(host, " /") {
-		return api.Endpoint{}, fmt.Errorf("want HOST:PORT, such as %s", defaultListen)
+		return controller.Endpoint{}, fmt.Errorf("want HOST:PORT, such as %s", defaultListen)
 	}
 	port, err := strconv.ParseUint(digits, 10, 16)
 	if err != nil {
-		return api.Endpoint{}, fmt.Errorf("want a port from 0 to 65535, not %q", digits)
+		return controller.Endpoint{}, fmt.Errorf("want a port from 0 to 65535, not %q", digits)
 	}
-	return api.Endpoint{Host: host, Port: int32(port)}, nil
+	return controller.Endpoint{Host: host, Port: int32(port)}, nil
 }

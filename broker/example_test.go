@@ -10,7 +10,7 @@ import (
 )
 
 func ExampleStart() {
-	b, err := broker.Start(broker.Config{Listen: "127.0.0.1:0", Settings: map[string]string{"flush.messages": "1"}})
+	b, err := broker.Start(context.Background(), broker.Config{Listen: "127.0.0.1:0", Settings: map[string]string{"flush.messages": "1"}})
 	if err != nil {
 		panic(err)
 	}

@@ -35,7 +35,7 @@ func tamperedBroker(t *testing.T, tamper tampering) (url string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, err := broker.Start(broker.Config{Listen: "127.0.0.1:0", Advertise: listener.Addr().String(), DataDir: t.TempDir()})
+	b, err := broker.Start(t.Context(), broker.Config{Listen: "127.0.0.1:0", Advertise: listener.Addr().String(), DataDir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}

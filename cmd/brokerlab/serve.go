@@ -45,7 +45,7 @@ func serve(cmd *cobra.Command, config broker.Config, settings []string) error {
 	}
 	_, interrupted, release := onSignals(cmd.Context())
 	defer release()
-	b, err := broker.Start(config)
+	b, err := broker.Start(cmd.Context(), config)
 	if err != nil {
 		return classify(err)
 	}

@@ -4,12 +4,14 @@
 package api
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/partition"
 	"github.com/brokerlab/brokerlab/broker/internal/quorum"
 	"github.com/brokerlab/brokerlab/broker/internal/server"
@@ -63,21 +65,17 @@ func message[Req kmsg.Request, Resp kmsg.Response](answer func(*session, Req) Re
 	}
 }
 
-// Endpoint is an address as the protocol carries it.
-type Endpoint struct {
-	Host string
-	Port int32
-}
-
 // Backend is the node that requests are served from.
 type Backend struct {
+	// Running ends when the node begins to close, and with it every wait for the quorum.
+	Running    context.Context
 	NodeID     int32
 	Settings   *settings.Node
 	Quorum     *quorum.Quorum
 	Partitions *partition.Set
 	Wall       func() time.Time
 	// Advertised returns the address to give a client that reached the node at local.
-	Advertised func(local net.Addr) Endpoint
+	Advertised func(local net.Addr) controller.Endpoint
 }
 
 // Service holds what the connections of a node share.
@@ -85,7 +83,7 @@ type Service struct {
 	Backend
 	routes      []route
 	byKey       map[int16]routed
-	producerIDs producerIDs
+	producerIDs *producerIDs
 }
 
 type routed struct {
@@ -95,7 +93,7 @@ type routed struct {
 
 // NewService returns the service for a node.
 func NewService(backend Backend) *Service {
-	s := &Service{Backend: backend, routes: routes(), byKey: map[int16]routed{}}
+	s := &Service{Backend: backend, routes: routes(), byKey: map[int16]routed{}, producerIDs: newProducerIDs()}
 	for _, r := range s.routes {
 		traits := server.Traits{FirstFlexibleVersion: firstFlexibleVersion(r), MaxRequestBytes: int(backend.Settings.MaxRequestBytes)}
 		if r.key == kmsg.Produce {
@@ -119,7 +117,7 @@ func firstFlexibleVersion(r route) int16 {
 // session is one connection. It keeps the memory that Produce and Fetch reuse.
 type session struct {
 	*Service
-	self      Endpoint
+	self      controller.Endpoint
 	producing production
 	polling   poll
 }
@@ -151,6 +149,23 @@ func (s *session) Serve(req wire.Request, out *wire.Response) (server.Deferred, 
 
 func unsupportedVersion(req wire.Request) error {
 	return fmt.Errorf("version %d of %s is not supported", req.Version, kmsg.NameForKey(req.Key))
+}
+
+// A request's own timeout counts within these bounds. Some clients send none,
+// meaning that they will not wait, and yet expect the work to be done.
+const (
+	minAdminWait = 5 * time.Second
+	maxAdminWait = wire.IdleTimeout / 2
+)
+
+func (s *session) within(timeoutMillis int32) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(s.Running, min(max(settings.Millis(int64(timeoutMillis)), minAdminWait), maxAdminWait))
+}
+
+func (s *session) commit(timeoutMillis int32, decide func(*controller.State) []controller.Record) error {
+	ctx, cancel := s.within(timeoutMillis)
+	defer cancel()
+	return s.Quorum.Commit(ctx, decide)
 }
 
 // firstOfEach drops repeated items, so that a small request cannot ask for one large answer many times.

@@ -16,7 +16,7 @@ func (s *session) createTopics(req *kmsg.CreateTopicsRequest) *kmsg.CreateTopics
 		specs[i] = topicSpec(asked)
 	}
 	resp := kmsg.NewPtrCreateTopicsResponse()
-	for i, outcome := range s.create(specs, req.ValidateOnly) {
+	for i, outcome := range s.create(specs, req.ValidateOnly, req.TimeoutMillis) {
 		answer := kmsg.NewCreateTopicsResponseTopic()
 		answer.Topic, answer.ErrorCode, answer.ErrorMessage = specs[i].Name, refusal.Code(outcome.Err), refusal.Message(outcome.Err)
 		if topic := outcome.Topic; topic != nil {
@@ -53,10 +53,10 @@ func newTopicID() (id controller.TopicID) {
 	return id
 }
 
-// create commits all the topics with one sync.
-func (s *session) create(specs []controller.TopicSpec, validateOnly bool) (outcomes []controller.Outcome) {
-	err := s.Quorum.Commit(func(state *controller.State) (records []controller.Record) {
-		records, outcomes = state.DecideCreateTopics(specs, int(s.Settings.DefaultPartitions))
+// create commits all the topics together.
+func (s *session) create(specs []controller.TopicSpec, validateOnly bool, timeoutMillis int32) (outcomes []controller.Outcome) {
+	err := s.commit(timeoutMillis, func(state *controller.State) (records []controller.Record) {
+		records, outcomes = state.DecideCreateTopics(specs, s.Settings)
 		if validateOnly {
 			return nil
 		}

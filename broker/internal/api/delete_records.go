@@ -7,6 +7,8 @@ import (
 )
 
 func (s *session) deleteRecords(req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
+	ctx, cancel := s.within(req.TimeoutMillis)
+	defer cancel()
 	resp := kmsg.NewPtrDeleteRecordsResponse()
 	for _, topic := range req.Topics {
 		answers := kmsg.DeleteRecordsResponseTopic{Topic: topic.Topic}
@@ -14,7 +16,7 @@ func (s *session) deleteRecords(req *kmsg.DeleteRecordsRequest) *kmsg.DeleteReco
 			var start int64
 			p, err := s.Partitions.Get(topic.Topic, asked.Partition)
 			if err == nil {
-				start, err = p.DeleteBefore(asked.Offset)
+				start, err = p.DeleteBefore(ctx, asked.Offset)
 			}
 			if err != nil {
 				start = -1

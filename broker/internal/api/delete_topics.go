@@ -19,7 +19,7 @@ func (s *session) deleteTopics(req *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopics
 		refs[i] = topicRef(topic.TopicID, topic.Topic)
 	}
 	var outcomes []controller.Outcome
-	err := s.Quorum.Commit(func(state *controller.State) (records []controller.Record) {
+	err := s.commit(req.TimeoutMillis, func(state *controller.State) (records []controller.Record) {
 		records, outcomes = state.DecideDeleteTopics(refs)
 		return records
 	})

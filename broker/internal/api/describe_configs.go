@@ -49,7 +49,7 @@ func (s *session) configsOf(r resource) ([]settings.Description, error) {
 		if found.Err != nil {
 			return nil, found.Err
 		}
-		return s.Settings.DescribeTopic(found.Topic.Configs), nil
+		return s.Settings.DescribeTopic(found.Topic.EffectiveConfigs(s.Settings)), nil
 	case r.kind != kmsg.ConfigResourceTypeBroker:
 		return nil, refusal.New(kerr.InvalidRequest, "only topics and brokers have configs")
 	case r.name == "":

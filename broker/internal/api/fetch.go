@@ -18,12 +18,15 @@ import (
 // maxPollWait ends a long poll well before its connection would count as idle.
 const maxPollWait = wire.IdleTimeout / 2
 
+const firstAnyReplicaVersion = 11
+
 // poll is a connection's Fetch in progress. Nothing overlaps a Fetch, so one is enough.
 type poll struct {
 	header     wire.Request
 	request    wire.FetchRequest
 	maxBytes   int64
 	partitions []*partition.Partition // nil where there is none
+	absent     []error                // why, in the same order
 	results    []wire.FetchResult
 	missing    int64 // bytes still wanted after the last read
 
@@ -44,10 +47,10 @@ func (s *session) fetch(req wire.Request, out *wire.Response) (server.Deferred, 
 	}
 	p.header, p.header.Body = req, nil
 	p.maxBytes = min(int64(p.request.MaxBytes), s.Settings.MaxFetchBytes)
-	p.partitions = p.partitions[:0]
+	p.partitions, p.absent = p.partitions[:0], p.absent[:0]
 	for _, wanted := range p.request.Partitions {
-		found, _ := s.Partitions.Get(wanted.Topic, wanted.Partition) // read reports a missing one
-		p.partitions = append(p.partitions, found)
+		found, err := s.Partitions.Get(wanted.Topic, wanted.Partition)
+		p.partitions, p.absent = append(p.partitions, found), append(p.absent, err)
 	}
 	if p.read() || p.request.MaxWaitMillis <= 0 || len(p.partitions) == 0 {
 		p.reply(out)
@@ -70,23 +73,29 @@ func (p *poll) read() (enough bool) {
 	for i, wanted := range p.request.Partitions {
 		var slice seglog.Slice
 		var bounds partition.Bounds
-		var err error = kerr.UnknownTopicOrPartition
+		var diverged *wire.EpochEnd
+		err := p.absent[i]
 		if found := p.partitions[i]; found != nil {
 			consumer := partition.Consumer{LeaderEpoch: wanted.CurrentLeaderEpoch, ReadCommitted: p.request.ReadCommitted}
-			// The first batch goes out whatever its size, or its consumer would be stuck.
-			slice, bounds, err = found.Read(consumer, wanted.Offset, min(int64(wanted.MaxBytes), p.maxBytes-taken), taken == 0)
+			consumer.AnyReplica = p.header.Version >= firstAnyReplicaVersion
+			if shared, is := found.Diverged(consumer, wanted.LastFetchedEpoch, wanted.Offset); is {
+				diverged, bounds = new(wire.EpochEnd(shared)), found.Bounds()
+			} else {
+				// The first batch goes out whatever its size, or its consumer would be stuck.
+				slice, bounds, err = found.Read(consumer, wanted.Offset, min(int64(wanted.MaxBytes), p.maxBytes-taken), taken == 0)
+			}
 		}
 		if err != nil {
 			bounds = partition.Bounds{Start: -1, LastStable: -1, HighWatermark: -1}
 		}
 		p.results = append(p.results, wire.FetchResult{
-			TopicPartition: wanted.TopicPartition, ErrorCode: refusal.Code(err), Records: slice.Span,
+			TopicPartition: wanted.TopicPartition, ErrorCode: refusal.Code(err), Records: slice.Span, Diverged: diverged,
 			HighWatermark: bounds.HighWatermark, LastStableOffset: bounds.LastStable, LogStartOffset: bounds.Start,
 		})
 		taken += slice.Span.Len()
 		p.missing -= max(slice.Span.Len(), min(slice.Backlog, int64(wanted.MaxBytes)))
 		// Waiting adds nothing to a read that stops at the end of a sealed segment.
-		enough = enough || err != nil || slice.Backlog == math.MaxInt64
+		enough = enough || err != nil || diverged != nil || slice.Backlog == math.MaxInt64
 	}
 	return enough || p.missing <= 0
 }

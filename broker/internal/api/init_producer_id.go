@@ -1,7 +1,8 @@
 package api
 
 import (
-	"sync"
+	"context"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -16,7 +17,9 @@ func (s *session) initProducerID(req *kmsg.InitProducerIDRequest) *kmsg.InitProd
 	var err error
 	switch {
 	case req.TransactionalID == nil:
-		id, err = s.producerIDs.take(s.Quorum)
+		ctx, cancel := s.within(0)
+		defer cancel()
+		id, err = s.producerIDs.take(ctx, s.Quorum)
 	case *req.TransactionalID == "":
 		err = kerr.InvalidRequest
 	default:
@@ -30,24 +33,38 @@ func (s *session) initProducerID(req *kmsg.InitProducerIDRequest) *kmsg.InitProd
 
 // producerIDs hands out ids from a reserved block. A restart abandons the rest of it.
 type producerIDs struct {
-	mu    sync.Mutex
-	block controller.IDBlock
+	// block holds the block while nobody is taking from it.
+	block chan controller.IDBlock
 }
 
-func (ids *producerIDs) take(q *quorum.Quorum) (int64, error) {
-	ids.mu.Lock()
-	defer ids.mu.Unlock()
-	if ids.block.Next == ids.block.End {
-		var block controller.IDBlock
-		err := q.Commit(func(state *controller.State) (records []controller.Record) {
-			records, block = state.DecideProducerIDs()
+func newProducerIDs() *producerIDs {
+	ids := &producerIDs{block: make(chan controller.IDBlock, 1)}
+	ids.block <- controller.IDBlock{}
+	return ids
+}
+
+func (ids *producerIDs) take(ctx context.Context, q *quorum.Quorum) (int64, error) {
+	var block controller.IDBlock
+	select {
+	case block = <-ids.block:
+	case <-ctx.Done():
+		return 0, kerr.CoordinatorLoadInProgress
+	}
+	defer func() { ids.block <- block }()
+	if block.Next == block.End {
+		var reserved controller.IDBlock
+		err := q.Commit(ctx, func(state *controller.State) (records []controller.Record) {
+			records, reserved = state.DecideProducerIDs()
 			return records
 		})
-		if err != nil {
+		if errors.Is(err, kerr.RequestTimedOut) {
+			// This is the code on which clients try again.
+			return 0, kerr.CoordinatorLoadInProgress
+		} else if err != nil {
 			return 0, err
 		}
-		ids.block = block
+		block = reserved
 	}
-	ids.block.Next++
-	return ids.block.Next - 1, nil
+	block.Next++
+	return block.Next - 1, nil
 }

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"errors"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -9,7 +11,10 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/wire"
 )
 
-const firstMaxTimestampVersion = 7
+const (
+	firstNotAvailableVersion = 5
+	firstMaxTimestampVersion = 7
+)
 
 func (s *session) listOffsets(req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
 	mentions := map[wire.TopicPartition]int{}
@@ -44,5 +49,9 @@ func (s *session) lookUpOffset(req *kmsg.ListOffsetsRequest, topic string, asked
 	if err != nil {
 		return partition.NotFound, err
 	}
-	return p.Lookup(partition.Consumer{LeaderEpoch: asked.CurrentLeaderEpoch, ReadCommitted: req.IsolationLevel == 1}, asked.Timestamp)
+	found, err := p.Lookup(partition.Consumer{LeaderEpoch: asked.CurrentLeaderEpoch, ReadCommitted: req.IsolationLevel == 1}, asked.Timestamp)
+	if errors.Is(err, kerr.OffsetNotAvailable) && req.Version < firstNotAvailableVersion {
+		err = kerr.LeaderNotAvailable
+	}
+	return found, err
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -15,8 +16,7 @@ const firstOptionalCreationVersion = 4
 
 func (s *session) metadata(req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	resp := kmsg.NewPtrMetadataResponse()
-	resp.Brokers = []kmsg.MetadataResponseBroker{{NodeID: s.NodeID, Host: s.self.Host, Port: s.self.Port}}
-	resp.ControllerID = s.NodeID
+	resp.ClusterID = new(s.Quorum.ClusterID())
 
 	var refs []controller.TopicRef
 	for _, asked := range req.Topics {
@@ -30,7 +30,7 @@ func (s *session) metadata(req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	})
 	var outcomes []controller.Outcome
 	s.Quorum.View(func(state *controller.State) {
-		resp.ClusterID = new(state.ClusterID())
+		resp.Brokers = s.liveBrokers(state)
 		if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
 			for _, topic := range state.Topics() {
 				refs = append(refs, controller.TopicRef{ID: topic.ID})
@@ -43,10 +43,31 @@ func (s *session) metadata(req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	if s.Settings.AutoCreateTopics && (req.AllowAutoTopicCreation || req.Version < firstOptionalCreationVersion) {
 		s.createMissing(refs, outcomes)
 	}
+	live := func(id int32) bool {
+		return slices.ContainsFunc(resp.Brokers, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == id })
+	}
+	// Any node takes admin requests, but tools that look for the controller find the real one.
+	resp.ControllerID = s.NodeID
+	if leader, known := s.Quorum.Leader(); known && live(leader) {
+		resp.ControllerID = leader
+	}
 	for i, outcome := range outcomes {
-		resp.Topics = append(resp.Topics, s.describeTopic(refs[i], outcome))
+		resp.Topics = append(resp.Topics, s.describeTopic(refs[i], outcome, live))
 	}
 	return resp
+}
+
+// liveBrokers has this one even while it is fenced, since it evidently answers.
+func (s *session) liveBrokers(state *controller.State) (brokers []kmsg.MetadataResponseBroker) {
+	for _, b := range state.Brokers() {
+		if b.ID == s.NodeID {
+			b.Endpoint, b.Fenced = s.self, false
+		}
+		if !b.Fenced {
+			brokers = append(brokers, kmsg.MetadataResponseBroker{NodeID: b.ID, Host: b.Host, Port: b.Port})
+		}
+	}
+	return brokers
 }
 
 func topicRef(id [16]byte, name *string) controller.TopicRef {
@@ -81,15 +102,18 @@ func (s *session) createMissing(refs []controller.TopicRef, outcomes []controlle
 	if len(specs) == 0 {
 		return
 	}
-	for i, created := range s.create(specs, false) {
+	for i, created := range s.create(specs, false, 0) {
 		if errors.Is(created.Err, kerr.TopicAlreadyExists) { // another client was faster
 			s.Quorum.View(func(state *controller.State) { created = state.Resolve(refs[missing[i]]) })
+		}
+		if errors.Is(created.Err, kerr.RequestTimedOut) {
+			created.Err = kerr.LeaderNotAvailable
 		}
 		outcomes[missing[i]] = created
 	}
 }
 
-func (s *session) describeTopic(ref controller.TopicRef, outcome controller.Outcome) kmsg.MetadataResponseTopic {
+func (s *session) describeTopic(ref controller.TopicRef, outcome controller.Outcome, live func(int32) bool) kmsg.MetadataResponseTopic {
 	described := kmsg.NewMetadataResponseTopic()
 	if outcome.Err != nil {
 		described.ErrorCode, described.TopicID = refusal.Code(outcome.Err), ref.ID
@@ -106,8 +130,15 @@ func (s *session) describeTopic(ref controller.TopicRef, outcome controller.Outc
 			Partition: int32(i), Leader: assigned.Leader, LeaderEpoch: assigned.LeaderEpoch,
 			Replicas: assigned.Replicas, ISR: assigned.InSync,
 		}
-		if p, err := s.Partitions.Get(topic.Name, int32(i)); err == nil && p.Err() != nil {
-			answer.ErrorCode, answer.Leader, answer.OfflineReplicas = kerr.LeaderNotAvailable.Code, -1, []int32{s.NodeID}
+		// This node knows of its own storage failures before the controller does.
+		own := s.Partitions.ByID(controller.PartitionID{Topic: topic.ID, Index: int32(i)})
+		for _, id := range assigned.Replicas {
+			if !live(id) || slices.Contains(assigned.Offline, id) || id == s.NodeID && own != nil && own.Err() != nil {
+				answer.OfflineReplicas = append(answer.OfflineReplicas, id)
+			}
+		}
+		if answer.Leader == controller.NoLeader || slices.Contains(answer.OfflineReplicas, answer.Leader) {
+			answer.ErrorCode, answer.Leader = kerr.LeaderNotAvailable.Code, controller.NoLeader
 		}
 		described.Partitions[i] = answer
 	}

@@ -2,15 +2,18 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/partition"
 	"github.com/brokerlab/brokerlab/broker/internal/refusal"
 	"github.com/brokerlab/brokerlab/broker/internal/server"
+	"github.com/brokerlab/brokerlab/broker/internal/settings"
 	"github.com/brokerlab/brokerlab/broker/internal/wire"
 )
 
@@ -20,8 +23,8 @@ const (
 
 	// Kafka syncs within the append, out of reach of the request's timeout, so
 	// clients with a very short timeout still expect to be acknowledged.
-	minSyncWait = 30 * time.Second
-	maxSyncWait = wire.IdleTimeout / 2
+	minSyncWait    = 30 * time.Second
+	maxProduceWait = wire.IdleTimeout / 2
 )
 
 // production is the memory that a connection's Produce requests reuse.
@@ -30,11 +33,10 @@ type production struct {
 	results []wire.ProduceResult
 }
 
-// unsynced is a result that stands only once its partition has synced.
-type unsynced struct {
-	result    int
-	partition *partition.Partition
-	offset    int64
+// waiting is a result that stands only once its batch is synced or replicated.
+type waiting struct {
+	result int
+	partition.Pending
 }
 
 func (s *session) produce(req wire.Request, out *wire.Response) (server.Deferred, error) {
@@ -53,16 +55,15 @@ func (s *session) produce(req wire.Request, out *wire.Response) (server.Deferred
 		out.Produce(req, results)
 		return nil, nil
 	default:
-		timeout := min(max(time.Duration(request.TimeoutMillis)*time.Millisecond, minSyncWait), maxSyncWait)
 		req.Body = nil
-		return replyOnceSynced(req, slices.Clone(results), waits, time.Now().Add(timeout)), nil
+		return s.replyOnceSafe(req, slices.Clone(results), waits, time.Now(), settings.Millis(int64(request.TimeoutMillis))), nil
 	}
 }
 
-// appendAll waits for no sync, so that those of all the partitions run side by side.
-func (s *session) appendAll(request *wire.ProduceRequest, allowZstd bool) (results []wire.ProduceResult, waits []unsynced) {
+// appendAll waits for nothing, so that all the partitions sync and replicate side by side.
+func (s *session) appendAll(request *wire.ProduceRequest, allowZstd bool) (results []wire.ProduceResult, waits []waiting) {
 	results = s.producing.results[:0]
-	nowMillis := s.Wall().UnixMilli()
+	terms := partition.Terms{AllInSync: request.Acks == -1, AllowZstd: allowZstd, NowMillis: s.Wall().UnixMilli()}
 	for i := range request.Partitions {
 		data := &request.Partitions[i]
 		var receipt partition.Receipt
@@ -71,15 +72,15 @@ func (s *session) appendAll(request *wire.ProduceRequest, allowZstd bool) (resul
 			err = kerr.InvalidRequiredAcks
 		}
 		if err == nil {
-			receipt, err = p.Append(data.Records, allowZstd, nowMillis)
+			receipt, err = p.Append(data.Records, terms)
 		}
 		data.Records = nil
 		if err != nil {
-			results = append(results, failedProduce(data.TopicPartition, err))
+			results = append(results, s.failedProduce(data.TopicPartition, err))
 			continue
 		}
-		if receipt.SyncOffset > 0 {
-			waits = append(waits, unsynced{i, p, receipt.SyncOffset})
+		if !receipt.Pending.None() {
+			waits = append(waits, waiting{i, receipt.Pending})
 		}
 		results = append(results, wire.ProduceResult{
 			TopicPartition: data.TopicPartition, BaseOffset: receipt.BaseOffset,
@@ -90,24 +91,44 @@ func (s *session) appendAll(request *wire.ProduceRequest, allowZstd bool) (resul
 	return results, waits
 }
 
-func replyOnceSynced(req wire.Request, results []wire.ProduceResult, waits []unsynced, deadline time.Time) server.Deferred {
+func (s *session) replyOnceSafe(req wire.Request, results []wire.ProduceResult, waits []waiting, began time.Time, timeout time.Duration) server.Deferred {
 	return func(ctx context.Context, out *wire.Response) {
-		ctx, cancel := context.WithDeadline(ctx, deadline)
-		defer cancel()
 		for _, w := range waits {
-			if err := w.partition.AwaitSync(ctx, w.offset); err != nil {
-				results[w.result] = failedProduce(results[w.result].TopicPartition, err)
+			patience := timeout
+			if !w.Replicating() {
+				patience = max(timeout, minSyncWait)
+			}
+			if err := w.Await(ctx, began.Add(min(patience, maxProduceWait))); err != nil {
+				results[w.result] = s.failedProduce(results[w.result].TopicPartition, err)
 			}
 		}
 		out.Produce(req, results)
 	}
 }
 
-func failedProduce(tp wire.TopicPartition, err error) wire.ProduceResult {
-	return wire.ProduceResult{
+func (s *session) failedProduce(tp wire.TopicPartition, err error) wire.ProduceResult {
+	result := wire.ProduceResult{
 		TopicPartition: tp, ErrorCode: refusal.Code(err), ErrorMessage: refusal.Message(err),
 		BaseOffset: -1, LogAppendTime: -1, LogStartOffset: -1,
 	}
+	if errors.Is(err, kerr.NotLeaderForPartition) {
+		s.Quorum.View(func(state *controller.State) { result.Leader = s.otherLeader(state, tp) })
+	}
+	return result
+}
+
+// otherLeader returns nil unless another broker is known to lead.
+func (s *session) otherLeader(state *controller.State, tp wire.TopicPartition) *wire.LeaderHint {
+	topic := state.TopicByName(tp.Topic)
+	if topic == nil {
+		return nil
+	}
+	p, exists := state.Partition(controller.PartitionID{Topic: topic.ID, Index: tp.Partition})
+	if !exists || p.Leader == controller.NoLeader || p.Leader == s.NodeID {
+		return nil
+	}
+	at := state.Broker(p.Leader)
+	return &wire.LeaderHint{ID: p.Leader, Epoch: p.LeaderEpoch, Host: at.Host, Port: at.Port}
 }
 
 // firstFailure closes the connection, which is the only way to tell a producer that wants no replies.

@@ -16,8 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
-	"github.com/brokerlab/brokerlab/broker/internal/api"
 	"github.com/brokerlab/brokerlab/broker/internal/batch/batchtest"
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
@@ -67,10 +67,10 @@ func startLogging(t testing.TB, disk vfs.FS, given configs, log io.Writer) runni
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	self := api.Endpoint{Host: "127.0.0.1", Port: int32(listener.Addr().(*net.TCPAddr).Port)}
-	n, err := Start(Config{
+	self := controller.Endpoint{Host: "127.0.0.1", Port: int32(listener.Addr().(*net.TCPAddr).Port)}
+	n, err := Start(t.Context(), Config{
 		ID: 1, Settings: resolved, Logger: slog.New(slog.NewTextHandler(log, nil)), FS: disk, Listener: listener,
-		Advertised: func(net.Addr) api.Endpoint { return self }, Wall: time.Now, Descriptors: 4096,
+		Advertised: func(net.Addr) controller.Endpoint { return self }, Wall: time.Now, Descriptors: 4096,
 	})
 	must(t, err)
 	t.Cleanup(func() { _ = n.Close() })

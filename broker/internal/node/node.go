@@ -1,23 +1,26 @@
-// Package node owns the life of one broker node: it claims a data folder,
-// recovers it, and serves it on a listener. Disk, network and clock are handed
-// to it, so that a test can replace them.
+// Package node owns the life of one broker node: it claims a data folder, joins
+// the quorum, recovers its logs, registers, and serves. Disk, network and clock
+// are handed to it, so that a test can replace them.
 package node
 
 import (
-	"crypto/rand"
-	"encoding/base64"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/api"
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
+	"github.com/brokerlab/brokerlab/broker/internal/liveness"
 	"github.com/brokerlab/brokerlab/broker/internal/partition"
+	"github.com/brokerlab/brokerlab/broker/internal/peer"
 	"github.com/brokerlab/brokerlab/broker/internal/quorum"
+	"github.com/brokerlab/brokerlab/broker/internal/replica"
 	"github.com/brokerlab/brokerlab/broker/internal/server"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
@@ -30,102 +33,182 @@ type Config struct {
 	Settings *settings.Node
 	Logger   *slog.Logger
 	FS       vfs.FS
-	// Listener becomes the node's to close once Start has succeeded.
+	// Listener is for clients. It and PeerListener are the node's to close, even if Start fails.
 	Listener net.Listener
-	// Advertised returns the address to give a client that reached the node at local.
-	Advertised func(local net.Addr) api.Endpoint
+	// Advertised returns the address to give a client that reached the node at
+	// local. Other nodes give out the one for the Listener's own address.
+	Advertised func(local net.Addr) controller.Endpoint
+
+	// Peers has the address at which each node, this one included, is reached by
+	// the others. A node that is alone needs none, and no PeerListener or Dial.
+	Peers        map[int32]string
+	PeerListener net.Listener
+	Dial         func(ctx context.Context, address string) (net.Conn, error)
+
 	// Wall is the clock for timestamps and retention.
 	Wall func() time.Time
-	// Descriptors is how many files and sockets the process may have open. A
+	// Descriptors is how many files and sockets the node may have open. A
 	// quarter goes to logs and half to connections; the rest is slack.
 	Descriptors int
 }
 
-// Node is a running node.
+// Node is a running node. Its methods are safe for concurrent use.
 type Node struct {
-	server *server.Server
-	parts  []io.Closer // in the order of opening
+	config     Config
+	network    *peer.Network
+	quorum     *quorum.Quorum
+	partitions *partition.Set
+	monitor    *liveness.Monitor
+	replicator *replica.Replicator
+	server     *server.Server
+
+	parts    []io.Closer // in the order of opening
+	closing  sync.Once
+	closeErr error
+	done     chan struct{}
 }
 
-// Start returns once the node serves. Its errors concern the data folder.
-func Start(config Config) (*Node, error) {
-	n := new(Node)
-	if err := n.start(config); err != nil {
+type closerFunc func() error
+
+func (f closerFunc) Close() error { return f() }
+
+// Start returns once the node serves, which takes a majority of its peers. It
+// waits for them for as long as ctx allows.
+func Start(ctx context.Context, config Config) (*Node, error) {
+	n := &Node{config: config, done: make(chan struct{})}
+	n.network = peer.Start(peer.Config{
+		Self: config.ID, Addresses: config.Peers, Listener: config.PeerListener, Dial: config.Dial, Logger: config.Logger,
+	})
+	n.parts = append(n.parts, n.network)
+	err := n.recover(ctx)
+	if err == nil {
+		err = n.register(ctx)
+	}
+	if err != nil {
+		_ = config.Listener.Close()
 		_ = n.Close()
 		return nil, err
+	}
+	n.serve()
+	if len(config.Peers) > 1 {
+		go n.closeOnFailure()
 	}
 	return n, nil
 }
 
-func (n *Node) start(config Config) error {
-	lock, err := claimFolder(config.FS, config.ID)
+// recover reads the logs only once the metadata is up to date, since it removes those of no topic.
+func (n *Node) recover(ctx context.Context) error {
+	config := &n.config
+	folder, err := claimFolder(config.FS, config.ID)
 	if err != nil {
 		return err
 	}
-	n.parts = append(n.parts, lock)
-
-	metadata, err := quorum.Open(config.FS, metadataName)
-	if err != nil {
-		return err
+	n.parts = append(n.parts, folder)
+	if len(config.Peers) <= 1 {
+		if err := folder.checkMetadata(); err != nil {
+			return err
+		}
 	}
-	n.parts = append(n.parts, metadata)
-	topics, err := register(metadata, config)
-	if err != nil {
-		return err
-	}
-
-	partitions, err := partition.Open(topics, partition.Options{
-		Dir: logsName, Files: vfs.NewPool(config.FS, max(config.Descriptors/4, 1)),
-		Settings: config.Settings, Logger: config.Logger, Wall: config.Wall,
+	n.quorum, err = quorum.Open(ctx, quorum.Config{
+		FS: config.FS, Dir: metadataName, Network: n.network, Logger: config.Logger, SnapshotEvery: int(config.Settings.SnapshotEntries),
 	})
 	if err != nil {
 		return err
 	}
-	n.parts = append(n.parts, partitions)
-	metadata.Observe(partitions.Apply)
+	n.parts = append(n.parts, n.quorum)
+	if err := folder.bind(n.quorum.ClusterID()); err != nil {
+		return err
+	}
+	var topics []*controller.Topic
+	n.quorum.View(func(state *controller.State) { topics = state.Topics() })
+	n.partitions, err = partition.Open(topics, partition.Options{
+		NodeID: config.ID, Dir: logsName, WatermarksName: watermarksName,
+		Files: vfs.NewPool(config.FS, max(config.Descriptors/4, 1)), Settings: config.Settings, Logger: config.Logger, Wall: config.Wall,
+	})
+	if err != nil {
+		return err
+	}
+	// The logs close after the quorum, which must not change them any more, and
+	// after the peers' listener, whose end tells the others that this node is gone.
+	n.parts = []io.Closer{folder, n.partitions, n.network, n.quorum}
+	return nil
+}
 
+// register begins a life. No replica has a role before it: the metadata may
+// still trust this node with records that its last life took to the grave.
+func (n *Node) register(ctx context.Context) error {
+	config := &n.config
+	var self controller.Life
+	err := n.quorum.Commit(ctx, func(state *controller.State) (records []controller.Record) {
+		records, self = state.DecideRegister(config.ID, config.Advertised(config.Listener.Addr()), n.partitions.CleanEpoch())
+		return records
+	})
+	if err != nil {
+		return fmt.Errorf("registering with the controller: %w", err)
+	}
+	config.Logger.Info("registered", "broker_epoch", self.Epoch, "after_clean_stop", n.partitions.CleanEpoch() == self.Epoch-1)
+	n.monitor = liveness.Start(liveness.Options{
+		Self: self, Network: n.network, Quorum: n.quorum, Logger: config.Logger,
+		Heartbeat: settings.Millis(config.Settings.HeartbeatMillis), Session: settings.Millis(config.Settings.SessionMillis),
+	})
+	n.replicator = replica.Start(replica.Options{
+		Self: self, Network: n.network, Quorum: n.quorum, Partitions: n.partitions, Settings: config.Settings, Logger: config.Logger,
+	})
+	n.parts = append(n.parts, n.monitor, n.replicator)
+	n.quorum.Observe(func(state *controller.State) {
+		n.monitor.Observe(state)
+		n.partitions.Observe(state)
+		n.replicator.Observe()
+	})
+	return nil
+}
+
+func (n *Node) serve() {
+	config := &n.config
+	running, stop := context.WithCancel(context.Background())
 	service := api.NewService(api.Backend{
-		NodeID: config.ID, Settings: config.Settings, Quorum: metadata, Partitions: partitions,
+		Running: running, NodeID: config.ID, Settings: config.Settings, Quorum: n.quorum, Partitions: n.partitions,
 		Wall: config.Wall, Advertised: config.Advertised,
 	})
 	n.server = server.Start(config.Listener, server.Options{
 		NewSession: service.NewSession, Logger: config.Logger, MaxConnections: max(config.Descriptors/2, 1),
 		MaxRequestBytes: int(config.Settings.MaxRequestBytes), Sendfile: config.Settings.Sendfile,
 	})
-	n.parts = append(n.parts, n.server)
-	return nil
+	n.parts = append(n.parts, n.server, closerFunc(func() error { stop(); return nil }))
 }
 
-// register begins a new life of the node, and returns the topics as they then stand.
-func register(metadata *quorum.Quorum, config Config) (topics []*controller.Topic, err error) {
-	logs, err := config.FS.List(logsName)
-	if err != nil {
-		return nil, err
+// closeOnFailure ends a node that can no longer follow the metadata, and so
+// would never learn that it has been replaced as a leader.
+func (n *Node) closeOnFailure() {
+	select {
+	case <-n.quorum.Failed():
+		n.config.Logger.Error("stopping, since this node can no longer take part in the quorum", "cause", n.quorum.Err())
+		_ = n.close(n.quorum.Err())
+	case <-n.done:
 	}
-	var formed bool
-	metadata.View(func(state *controller.State) { formed = state.ClusterID() != "" })
-	if !formed && len(logs) > 0 {
-		// Going on would remove them all, as belonging to no topic.
-		return nil, fmt.Errorf("it holds logs, but %s is missing or empty", metadataName)
-	}
-	var clusterID [16]byte
-	rand.Read(clusterID[:])
-	err = metadata.Commit(func(state *controller.State) []controller.Record {
-		return state.DecideRegister(config.ID, base64.RawURLEncoding.EncodeToString(clusterID[:]))
+}
+
+// Done is closed once the node has stopped, by Close or by itself.
+func (n *Node) Done() <-chan struct{} { return n.done }
+
+// Close stops serving, syncs the logs and gives up the folder. To the other
+// nodes that is a sudden death, unless HandOver came first. If the node had
+// already stopped by itself, Close says why.
+func (n *Node) Close() error { return n.close(nil) }
+
+func (n *Node) close(failure error) error {
+	n.closing.Do(func() {
+		n.closeErr = failure
+		for _, part := range slices.Backward(n.parts) {
+			n.closeErr = errors.Join(n.closeErr, part.Close())
+		}
+		close(n.done)
 	})
-	metadata.View(func(state *controller.State) { topics = state.Topics() })
-	return topics, err
+	return n.closeErr
 }
 
-// Sent counts the record bytes that the node has sent.
+// Sent counts the record bytes that the node has sent to clients.
 func (n *Node) Sent() *wire.SpanCounters { return &n.server.Sent }
 
-// Close stops serving, syncs the logs and gives up the folder.
-func (n *Node) Close() error {
-	var err error
-	for _, part := range slices.Backward(n.parts) {
-		err = errors.Join(err, part.Close())
-	}
-	n.parts = nil
-	return err
-}
+// Replicated counts the record bytes that the node has sent to followers.
+func (n *Node) Replicated() *wire.SpanCounters { return &n.replicator.Sent }

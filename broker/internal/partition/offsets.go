@@ -27,18 +27,31 @@ var NotFound = Found{batch.Stamp{Offset: -1, Timestamp: batch.NoTimestamp}, segl
 // Lookup finds the first visible record at or after a time, or what one of the
 // negative timestamps stands for.
 func (p *Partition) Lookup(c Consumer, timestamp int64) (Found, error) {
-	if err := p.checkEpoch(c.LeaderEpoch); err != nil {
+	r := p.role.Load()
+	found, err := p.lookup(c, timestamp, r)
+	if p.role.Load() != r {
+		return NotFound, kerr.NotLeaderForPartition
+	}
+	return found, err
+}
+
+func (p *Partition) lookup(c Consumer, timestamp int64, r *role) (Found, error) {
+	if err := p.checkLeads(r, c.LeaderEpoch); err != nil {
 		return NotFound, err
 	}
 	bounds := p.Bounds()
 	limit := bounds.Limit(c.ReadCommitted)
+	if bounds.HighWatermark < r.epochStart && timestamp != Earliest {
+		// The last leader may have shown more, and an answer must never go back.
+		return NotFound, kerr.OffsetNotAvailable
+	}
 	switch timestamp {
 	case Latest:
-		return Found{batch.Stamp{Offset: limit, Timestamp: batch.NoTimestamp}, p.leaderEpoch}, nil
+		return Found{batch.Stamp{Offset: limit, Timestamp: batch.NoTimestamp}, r.epoch}, nil
 	case Earliest:
 		epoch := p.log.EpochAt(bounds.Start)
 		if epoch == seglog.NoEpoch {
-			epoch = p.leaderEpoch
+			epoch = r.epoch
 		}
 		return Found{batch.Stamp{Offset: bounds.Start, Timestamp: batch.NoTimestamp}, epoch}, nil
 	case MaxTimestamp:

@@ -1,9 +1,10 @@
-// Package partition owns the partitions that a node holds: what may be written
-// to them, what consumers may see of them, who is waiting on them, and when
-// their logs are synced and trimmed.
+// Package partition owns the replicas that a node holds: whether each leads or
+// follows, what may be written to it, what consumers may see of it, who is
+// waiting on it, and when its log is synced and trimmed.
 package partition
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -11,37 +12,85 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/brokerlab/brokerlab/broker/internal/batch"
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
+	"github.com/brokerlab/brokerlab/broker/internal/isr"
 	"github.com/brokerlab/brokerlab/broker/internal/refusal"
 	"github.com/brokerlab/brokerlab/broker/internal/seglog"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 )
 
-// Partition is one partition that this node leads. It is safe for concurrent use.
+// Partition is this node's replica of a partition. It is safe for concurrent use.
 type Partition struct {
-	set         *Set
-	config      *settings.Topic
-	log         *seglog.Log
-	leaderEpoch int32
+	ID     controller.PartitionID
+	set    *Set
+	config *settings.Topic
+	log    *seglog.Log
 
 	// Written under mu, and read without it, so that polling idle partitions is cheap.
+	role          atomic.Pointer[role]
 	highWatermark atomic.Int64
+	leaderStart   atomic.Int64 // a follower's leader's start offset
 	down          atomic.Pointer[error]
 
-	mu          sync.Mutex // taken before the log's locks; never held across a sync
+	mu          sync.Mutex // taken before the log's locks; held across a sync only to truncate
+	state       controller.Partition
+	leader      *isr.Leader // nil unless this replica leads
+	handingOver int         // how many hand-overs keep writes out
 	watches     []*Watcher
-	hiddenBytes int64 // at least the bytes above the high watermark
-	syncWanted  int64 // the offset that the syncing goroutine has to reach
+	feeds       []*Feed
+	hiddenBytes int64         // at least the bytes above the high watermark
+	changed     chan struct{} // closed at the next progress; nil if nobody waits
+	syncWanted  int64         // the offset that the syncing goroutine has to reach
 	syncing     bool
-	syncEnded   chan struct{} // closed after the next sync; nil if nobody waits
-	syncTimer   *time.Timer   // running if flush.ms has a sync scheduled
+	syncTimer   *time.Timer // running if flush.ms has a sync scheduled
 	tidyWanted  bool
 }
 
-// LeaderEpoch returns the epoch in which this node leads the partition.
-func (p *Partition) LeaderEpoch() int32 { return p.leaderEpoch }
+// role is what a replica is during one leader epoch. It is replaced, never
+// changed, so whoever still has the current one knows that nothing came between.
+type role struct {
+	epoch  int32
+	leader int32
+	leads  bool
+	// replicated means that there are other replicas, in sync or not.
+	replicated bool
+	// epochStart is where a leader's log ended when it took over.
+	epochStart int64
+}
 
-// Err returns why the partition is out of service, or nil.
+// noRole is a replica's role until its node has registered.
+var noRole = &role{epoch: seglog.NoEpoch, leader: controller.NoLeader}
+
+// assume takes the partition's state from the metadata.
+func (p *Partition) assume(state controller.Partition, quorum int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.state = state
+	before := p.role.Load()
+	if state.LeaderEpoch != before.epoch {
+		r := &role{epoch: state.LeaderEpoch, leader: state.Leader, leads: state.Leader == p.set.self.ID, replicated: len(state.Replicas) > 1}
+		p.leader, p.feeds = nil, nil
+		if r.leads {
+			r.epochStart = p.log.EndOffset()
+			maxLag := settings.Millis(p.set.options.Settings.ReplicaLagMillis)
+			p.leader = isr.NewLeader(p.ID, state, quorum, maxLag, r.epochStart, time.Now())
+		}
+		p.role.Store(r)
+		p.leaderStart.Store(0)
+		p.wakeWatchers()
+		p.set.moved(p, before.leader)
+		p.tellLeader()
+	} else if p.leader != nil {
+		p.leader.Update(state)
+	}
+	p.advanceHighWatermark()
+	p.announce()
+	if state.WantsReport(p.set.self.ID) {
+		p.set.wantDecision()
+	}
+}
+
+// Err returns why the replica is out of service, or nil.
 func (p *Partition) Err() error {
 	if down := p.down.Load(); down != nil {
 		return *down
@@ -49,90 +98,62 @@ func (p *Partition) Err() error {
 	return nil
 }
 
-// checkEpoch refuses a client whose idea of the leader differs from ours. A
+// checkLeads refuses a client whose idea of the leader differs from ours. A
 // negative epoch means that the client has none.
-func (p *Partition) checkEpoch(clientEpoch int32) error {
+func (p *Partition) checkLeads(r *role, clientEpoch int32) error {
 	switch {
-	case clientEpoch < 0 || clientEpoch == p.leaderEpoch:
+	case p.Err() != nil:
 		return p.Err()
-	case clientEpoch < p.leaderEpoch:
-		return kerr.FencedLeaderEpoch
-	default:
+	case clientEpoch > r.epoch:
 		return kerr.UnknownLeaderEpoch
+	case clientEpoch >= 0 && clientEpoch < r.epoch:
+		return kerr.FencedLeaderEpoch
+	case !r.leads:
+		return kerr.NotLeaderForPartition
+	}
+	return nil
+}
+
+// await calls done, under mu, after each progress, for as long as the replica leads in role r.
+func (p *Partition) await(ctx context.Context, r *role, done func() (bool, error)) error {
+	for {
+		changed, err := p.nextChange(r, done)
+		if changed == nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return kerr.RequestTimedOut
+		}
 	}
 }
 
-// kafkaMinSegmentBytes is the smallest segment that Kafka allows. Ours can be
-// smaller, and that must not refuse a batch that any Kafka topic has room for.
-const kafkaMinSegmentBytes = 1 << 20
-
-// Receipt describes a batch that is in the log.
-type Receipt struct {
-	BaseOffset    int64
-	LogAppendTime int64 // or batch.NoTimestamp
-	StartOffset   int64
-	// SyncOffset, unless 0, has to be passed to AwaitSync before the batch is acknowledged.
-	SyncOffset int64
-}
-
-// Append checks a producer's batch, changing it in place, and writes it.
-func (p *Partition) Append(data []byte, allowZstd bool, nowMillis int64) (Receipt, error) {
-	b, err := p.set.inspector.Admit(data, batch.Rules{
-		MaxBytes: p.config.MaxMessageBytes, AllowZstd: allowZstd, LogAppendTime: p.config.LogAppendTime,
-		NowMillis: nowMillis, MaxBeforeMillis: p.config.MaxBeforeMillis, MaxAfterMillis: p.config.MaxAfterMillis,
-	})
-	if err != nil {
-		return Receipt{}, err
-	}
-	if b.Size() > max(p.config.SegmentBytes, kafkaMinSegmentBytes) {
-		return Receipt{}, refusal.New(kerr.RecordListTooLarge, "the batch has %d bytes, and segment.bytes is %d", b.Size(), p.config.SegmentBytes)
-	}
+// nextChange returns nil if there is nothing more to wait for.
+func (p *Partition) nextChange(r *role, done func() (bool, error)) (<-chan struct{}, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.role.Load() != r {
+		// What was awaited may be dropped, and its offsets given to other records.
+		return nil, kerr.NotLeaderForPartition
+	}
+	if finished, err := done(); finished {
+		return nil, err
+	}
 	if err := p.Err(); err != nil {
-		return Receipt{}, err
+		return nil, err
 	}
-	appended, err := p.log.Append(b, p.leaderEpoch, nowMillis)
-	if err != nil {
-		return Receipt{}, p.explainLocked(err)
+	if p.changed == nil {
+		p.changed = make(chan struct{})
 	}
-	receipt := Receipt{BaseOffset: appended.BaseOffset, LogAppendTime: batch.NoTimestamp, StartOffset: p.log.StartOffset()}
-	if p.config.LogAppendTime {
-		receipt.LogAppendTime = appended.MaxTimestamp
-	}
-	// A duplicate waits too, since its original may not be synced yet.
-	if appended.NextOffset-p.log.SyncedOffset() >= p.config.FlushMessages {
-		receipt.SyncOffset = appended.NextOffset
-		p.requestSync(appended.NextOffset)
-	} else {
-		p.scheduleSync()
-	}
-	if !appended.Duplicate {
-		p.hiddenBytes += b.Size()
-		p.advanceHighWatermark()
-	}
-	if appended.Rolled {
-		p.requestTidy()
-	}
-	return receipt, nil
+	return p.changed, nil
 }
 
-// advanceHighWatermark shows consumers whatever has become as safe as the topic
-// promises. With one replica, only its own disk can hold that back. It needs mu.
-func (p *Partition) advanceHighWatermark() {
-	safe := p.log.EndOffset()
-	if p.config.FlushMessages == 1 {
-		safe = p.log.SyncedOffset()
-	}
-	if safe <= p.highWatermark.Load() {
-		return
-	}
-	p.highWatermark.Store(safe)
-	for _, w := range p.watches {
-		w.credit(p.hiddenBytes)
-	}
-	if safe == p.log.EndOffset() {
-		p.hiddenBytes = 0
+// announce wakes whoever awaits. It needs mu.
+func (p *Partition) announce() {
+	if p.changed != nil {
+		close(p.changed)
+		p.changed = nil
 	}
 }
 
@@ -144,6 +165,7 @@ func (p *Partition) explainLocked(err error) error {
 	}
 	if cause := p.log.Err(); cause != nil {
 		p.takeDown(refusal.New(kerr.KafkaStorageError, "%v", cause))
+		p.set.wantDecision()
 		return p.Err()
 	}
 	p.set.options.Logger.Warn("a storage operation failed", "cause", err)
@@ -165,10 +187,9 @@ func (p *Partition) takeDown(reason error) {
 	if p.syncTimer != nil {
 		p.syncTimer.Stop()
 	}
-	p.announceSync()
-	for _, w := range p.watches {
-		w.wake()
-	}
+	p.announce()
+	p.wakeWatchers()
+	p.tellLeader()
 }
 
 // retire takes the partition down ahead of closing its log. No background work starts after it.

@@ -26,22 +26,28 @@ func open(t *testing.T, disk *vfs.Mem, configs map[string]string) *Partition {
 	if err := errors.Join(err, disk.Mkdir("logs"), disk.SyncDir(".")); err != nil {
 		t.Fatal(err)
 	}
-	topic := &controller.Topic{ID: controller.TopicID{1}, Name: "t", Configs: configs, Partitions: make([]controller.Partition, 1)}
+	topic := &controller.Topic{ID: controller.TopicID{1}, Name: "t", Configs: configs, MinInSync: 1, Partitions: []controller.Partition{
+		{Leader: 1, Replicas: []int32{1}, InSync: []int32{1}},
+	}}
 	set, err := Open([]*controller.Topic{topic}, Options{
-		Dir: "logs", Files: vfs.NewPool(disk, 10), Settings: node, Logger: slog.New(slog.DiscardHandler), Wall: time.Now,
+		NodeID: 1, WatermarksName: "watermarks", Dir: "logs", Files: vfs.NewPool(disk, 10), Settings: node, Logger: slog.New(slog.DiscardHandler), Wall: time.Now,
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = set.Close() })
-	return set.topics["t"][0]
+	state := controller.NewState()
+	state.Apply(controller.Record{TopicCreated: topic})
+	set.Begin(controller.Life{ID: 1, Epoch: 1}, nil)
+	set.Observe(state)
+	return set.All()[0]
 }
 
 func one() kmsg.RecordBatch { return batchtest.Values(time.Now().UnixMilli(), "value") }
 
 func add(t *testing.T, p *Partition, b kmsg.RecordBatch) Receipt {
 	t.Helper()
-	receipt, err := p.Append(batchtest.Encode(b), true, time.Now().UnixMilli())
+	receipt, err := p.Append(batchtest.Encode(b), Terms{NowMillis: time.Now().UnixMilli()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,7 +86,7 @@ func TestWritersShareASyncAndNothingShowsBeforeIt(t *testing.T) {
 		for i := range int32(21) {
 			receipt := add(t, p, batchtest.From(1, 0, min(i, 19), one())) // the last is a retry
 			go func() {
-				if p.AwaitSync(t.Context(), receipt.SyncOffset) == nil {
+				if receipt.Pending.Await(t.Context(), time.Now().Add(time.Hour)) == nil {
 					acknowledged.Add(1)
 				}
 			}()
@@ -114,8 +120,8 @@ func TestFailedSyncFailsWaitersAndEverythingAfter(t *testing.T) {
 		w.Watch(p, 0)
 		receipt := add(t, p, one())
 		go func() { outcomes <- errors.New("injected") }()
-		awaitErr := p.AwaitSync(t.Context(), receipt.SyncOffset)
-		_, appendErr := p.Append(batchtest.Encode(one()), true, time.Now().UnixMilli())
+		awaitErr := receipt.Pending.Await(t.Context(), time.Now().Add(time.Hour))
+		_, appendErr := p.Append(batchtest.Encode(one()), Terms{NowMillis: time.Now().UnixMilli()})
 		_, _, readErr := p.Read(Consumer{}, 0, 1, true)
 		for _, err := range []error{awaitErr, appendErr, readErr} {
 			if !errors.Is(err, kerr.KafkaStorageError) {
@@ -132,7 +138,7 @@ func TestFlushByCountAndByTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := open(t, vfs.NewMem(), map[string]string{"flush.messages": "3", "flush.ms": "1000"})
 		for _, want := range []int64{0, 0, 3, 0} {
-			if receipt := add(t, p, one()); receipt.SyncOffset != want {
+			if receipt := add(t, p, one()); receipt.Pending.offset != want {
 				t.Errorf("got %+v, want a wait for %d", receipt, want)
 			}
 			synctest.Wait()

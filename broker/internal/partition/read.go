@@ -1,8 +1,11 @@
 package partition
 
 import (
+	"errors"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/seglog"
 )
 
@@ -25,9 +28,8 @@ func (b Bounds) Limit(readCommitted bool) int64 {
 
 // Bounds returns the current bounds.
 func (p *Partition) Bounds() Bounds {
-	// The start is read first, so that it cannot have overtaken the watermark.
 	start := p.log.StartOffset()
-	highWatermark := p.highWatermark.Load()
+	highWatermark := max(start, p.highWatermark.Load())
 	// No transactional batch is admitted, so none holds the last stable offset back.
 	return Bounds{Start: start, LastStable: highWatermark, HighWatermark: highWatermark}
 }
@@ -37,20 +39,41 @@ type Consumer struct {
 	// LeaderEpoch is the epoch that the client takes to be current, or negative.
 	LeaderEpoch   int32
 	ReadCommitted bool
+	// AnyReplica lets a follower answer.
+	AnyReplica bool
+}
+
+// checkServes is checkLeads, unless the consumer may read from a follower.
+func (p *Partition) checkServes(r *role, c Consumer) error {
+	err := p.checkLeads(r, c.LeaderEpoch)
+	if c.AnyReplica && errors.Is(err, kerr.NotLeaderForPartition) && p.Err() == nil && r.leader != controller.NoLeader {
+		return nil
+	}
+	return err
 }
 
 // Read returns batches from the one that holds offset, of at most maxBytes
 // unless atLeastOne is set. The caller releases the slice's span.
 func (p *Partition) Read(c Consumer, offset, maxBytes int64, atLeastOne bool) (seglog.Slice, Bounds, error) {
-	if err := p.checkEpoch(c.LeaderEpoch); err != nil {
+	r := p.role.Load()
+	if err := p.checkServes(r, c); err != nil {
 		return seglog.Slice{}, Bounds{}, err
 	}
 	bounds := p.Bounds()
-	limit := bounds.Limit(c.ReadCommitted)
-	if offset == limit {
-		return seglog.Slice{}, bounds, nil
+	if !r.leads && offset > bounds.HighWatermark {
+		// Out of range would make a consumer give up its position because a follower is behind.
+		return seglog.Slice{}, Bounds{}, kerr.OffsetNotAvailable
 	}
-	slice, err := p.log.Read(seglog.Query{Offset: offset, Limit: limit, MaxBytes: maxBytes, AtLeastOne: atLeastOne})
+	var slice seglog.Slice
+	var err error
+	if limit := bounds.Limit(c.ReadCommitted); offset != limit {
+		slice, err = p.log.Read(seglog.Query{Offset: offset, Limit: limit, MaxBytes: maxBytes, AtLeastOne: atLeastOne})
+	}
+	if p.role.Load() != r {
+		// The log may have become another leader's meanwhile.
+		slice.Span.Release()
+		return seglog.Slice{}, Bounds{}, kerr.NotLeaderForPartition
+	}
 	return slice, bounds, p.explain(err)
 }
 
@@ -58,29 +81,26 @@ func (p *Partition) Read(c Consumer, offset, maxBytes int64, atLeastOne bool) (s
 // has read records that the log has since lost. Both results are -1 for an
 // epoch that has not begun.
 func (p *Partition) EndOfEpoch(clientEpoch, epoch int32) (found int32, endOffset int64, err error) {
-	if err := p.checkEpoch(clientEpoch); err != nil || epoch < 0 || epoch > p.leaderEpoch {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r := p.role.Load()
+	if err := p.checkLeads(r, clientEpoch); err != nil || epoch < 0 || epoch > r.epoch {
 		return seglog.NoEpoch, -1, err
 	}
-	if epoch == p.leaderEpoch {
+	if epoch == r.epoch {
 		return epoch, p.log.EndOffset(), nil
 	}
 	found, endOffset = p.log.EndOfEpoch(epoch)
 	return found, endOffset, nil
 }
 
-// DeleteBefore durably raises the start of the log, and returns the new start.
-// An offset of -1 stands for the high watermark.
-func (p *Partition) DeleteBefore(offset int64) (int64, error) {
-	if err := p.Err(); err != nil {
-		return 0, err
+// Diverged tells a consumer that has read up to offset, the last of it in
+// lastEpoch, whether this leader's log has other records there, and if so where
+// the last epoch that they may share ends.
+func (p *Partition) Diverged(c Consumer, lastEpoch int32, offset int64) (shared seglog.EpochEnd, diverged bool) {
+	if lastEpoch < 0 || offset < p.log.StartOffset() {
+		return shared, false
 	}
-	highWatermark := p.highWatermark.Load()
-	if offset == -1 {
-		offset = highWatermark
-	}
-	if offset < 0 || offset > highWatermark {
-		return 0, kerr.OffsetOutOfRange
-	}
-	err := p.explain(p.log.Trim(offset))
-	return p.log.StartOffset(), err
+	epoch, end, err := p.EndOfEpoch(c.LeaderEpoch, lastEpoch)
+	return seglog.EpochEnd{Epoch: epoch, End: end}, err == nil && end >= 0 && (epoch < lastEpoch || end < offset)
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"log/slog"
 	"path"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -26,15 +28,18 @@ const (
 
 // Options are what the partitions need from their node.
 type Options struct {
+	NodeID int32
 	// Dir is an existing directory that holds nothing but the logs.
-	Dir      string
-	Files    *vfs.Pool
-	Settings *settings.Node
-	Logger   *slog.Logger
-	Wall     func() time.Time
+	Dir string
+	// WatermarksName is the file that keeps high watermarks across a restart.
+	WatermarksName string
+	Files          *vfs.Pool
+	Settings       *settings.Node
+	Logger         *slog.Logger
+	Wall           func() time.Time
 }
 
-// Set holds a node's partitions and keeps them in step with the metadata.
+// Set holds a node's replicas and keeps them in step with the metadata.
 type Set struct {
 	options    Options
 	inspector  *batch.Inspector
@@ -42,169 +47,183 @@ type Set struct {
 	tidySlots  chan struct{}
 	closing    chan struct{}
 	background sync.WaitGroup
+	cleanEpoch int64
+	// decisionWanted gets a signal when Requests may have something new.
+	decisionWanted chan struct{}
 
-	mu     sync.RWMutex
-	topics map[string][]*Partition
-	names  map[controller.TopicID]string
+	// Set by Begin.
+	self  controller.Life
+	moved func(p *Partition, leader int32)
+
+	// liveLives has the life of each broker that is not fenced.
+	liveLives atomic.Pointer[[]controller.Life]
+
+	mu     sync.RWMutex // never held while a partition's is taken
+	byName map[string]*heldTopic
+	byID   map[controller.TopicID]*heldTopic
 }
 
-// Open recovers the partitions of the given topics, and removes the logs of any
-// others, which a crash in the middle of a deletion leaves behind.
-func Open(topics []*controller.Topic, options Options) (*Set, error) {
-	s := &Set{
-		options:   options,
-		inspector: batch.NewInspector(batch.MaxInflatedBytes),
-		syncSlots: make(chan struct{}, maxConcurrentSyncs),
-		tidySlots: make(chan struct{}, maxConcurrentTidies),
-		closing:   make(chan struct{}),
-		topics:    map[string][]*Partition{},
-		names:     map[controller.TopicID]string{},
-	}
-	if err := s.recover(topics); err != nil {
-		_ = s.Close()
-		return nil, err
-	}
-	s.background.Go(s.tidyPeriodically)
-	return s, nil
+type heldTopic struct {
+	name string
+	// partitions has nil for those that have no replica here.
+	partitions []*Partition
+	// applied is the metadata that the partitions have been given. Only Observe uses it.
+	applied *controller.Topic
 }
 
-func (s *Set) recover(topics []*controller.Topic) error {
-	disk := s.options.Files.FS()
-	found, err := disk.List(s.options.Dir)
-	if err != nil {
-		return err
-	}
-	unclaimed := map[string]bool{}
-	for _, name := range found {
-		unclaimed[path.Join(s.options.Dir, name)] = true
-	}
-	for _, topic := range topics {
-		if err := s.add(topic); err != nil {
-			return err
+// Begin starts a life of the node. Replicas take their roles at the next
+// Observe. Moved is called, and must not block, whenever the answer of a
+// replica's Position for that leader may have changed.
+func (s *Set) Begin(self controller.Life, moved func(p *Partition, leader int32)) {
+	s.self = self
+	s.moved = func(p *Partition, leader int32) {
+		if leader != controller.NoLeader && leader != self.ID {
+			moved(p, leader)
 		}
 	}
-	var recoveries errgroup.Group
-	recoveries.SetLimit(maxConcurrentSyncs)
-	for _, topic := range topics {
-		for i, p := range s.topics[topic.Name] {
-			if dir := s.logDir(topic.ID, i); unclaimed[dir] {
-				delete(unclaimed, dir)
-				recoveries.Go(func() error {
-					if err := p.recover(dir); err != nil {
-						return fmt.Errorf("recovering partition %d of topic %q: %w", i, topic.Name, err)
-					}
-					return nil
-				})
+	s.background.Go(s.tidyPeriodically)
+	s.background.Go(s.saveWatermarksPeriodically)
+}
+
+// Observe follows the metadata, one call at a time. It does no I/O.
+func (s *Set) Observe(state *controller.State) {
+	var lives []controller.Life
+	for _, b := range state.Brokers() {
+		if !b.Fenced {
+			lives = append(lives, b.Life)
+		}
+	}
+	if before := s.liveLives.Swap(&lives); before == nil || !slices.Equal(*before, lives) {
+		// A broker that was fenced could not report its logs.
+		defer s.wantDecision()
+	}
+	// Deletions come first, since a new topic may have the name of an old one.
+	for id, held := range s.byID {
+		if state.TopicByID(id) == nil {
+			s.remove(id, held)
+		}
+	}
+	for topic := range state.AllTopics() {
+		held := s.byID[topic.ID]
+		if held == nil {
+			held = s.hold(topic)
+		}
+		if held.applied == topic {
+			continue
+		}
+		for i, p := range held.partitions {
+			if p != nil && (held.applied == nil || held.applied.Partitions[i].Version != topic.Partitions[i].Version) {
+				p.assume(topic.Partitions[i], topic.Quorum())
+			}
+		}
+		held.applied = topic
+	}
+}
+
+func (s *Set) live(life controller.Life) bool { return slices.Contains(*s.liveLives.Load(), life) }
+
+// hold does no I/O: a log gets its files when it is first written to.
+func (s *Set) hold(topic *controller.Topic) *heldTopic {
+	config, err := s.options.Settings.ForTopic(topic.Configs)
+	if err != nil {
+		s.options.Logger.Error("cannot serve a topic", "topic", topic.Name, "cause", err)
+	}
+	held := &heldTopic{name: topic.Name, partitions: make([]*Partition, len(topic.Partitions))}
+	for i, assigned := range topic.Partitions {
+		if slices.Contains(assigned.Replicas, s.options.NodeID) {
+			p := &Partition{ID: controller.PartitionID{Topic: topic.ID, Index: int32(i)}, set: s, config: &config}
+			p.role.Store(noRole)
+			p.log, held.partitions[i] = seglog.New(p.dir(), p.logOptions()), p
+			if err != nil {
+				p.retire(kerr.KafkaStorageError)
 			}
 		}
 	}
-	if err := recoveries.Wait(); err != nil {
-		return err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byName[topic.Name], s.byID[topic.ID] = held, held
+	return held
+}
+
+func (s *Set) remove(id controller.TopicID, held *heldTopic) {
+	s.mu.Lock()
+	delete(s.byName, held.name)
+	delete(s.byID, id)
+	s.mu.Unlock()
+	replicas := held.appendReplicas(nil)
+	for _, p := range replicas {
+		p.retire(kerr.UnknownTopicOrPartition)
 	}
-	for dir := range unclaimed {
-		if err := vfs.RemoveDir(disk, dir); err != nil {
-			s.options.Logger.Warn("cannot remove a log that belongs to no topic", "cause", err)
+	s.background.Go(func() {
+		for _, p := range replicas {
+			p.log.Destroy()
 		}
-	}
-	return nil
+	})
 }
 
-func (p *Partition) recover(dir string) error {
-	log, err := seglog.Open(dir, p.set.logOptions(p.config), p.set.nowMillis())
-	if err != nil {
-		return err
-	}
-	p.log = log
-	// What a killed process wrote is still owed the sync that the topic asks for.
-	if p.config.FlushMessages != settings.Never || p.config.FlushMillis != settings.Never {
-		err = log.Sync()
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.advanceHighWatermark()
-	return err
+// dir is made of the topic's id, so that no name from a client reaches the file system.
+func (p *Partition) dir() string {
+	return path.Join(p.set.options.Dir, fmt.Sprintf("%s-%d", p.ID.Topic, p.ID.Index))
 }
 
-// logDir is made of the topic's id, so that no name from a client reaches the file system.
-func (s *Set) logDir(id controller.TopicID, partition int) string {
-	return path.Join(s.options.Dir, fmt.Sprintf("%s-%d", id, partition))
-}
-
-func (s *Set) logOptions(config *settings.Topic) seglog.Options {
+func (p *Partition) logOptions() seglog.Options {
 	return seglog.Options{
-		Files: s.options.Files, Logger: s.options.Logger,
-		SegmentBytes: config.SegmentBytes, SegmentMillis: config.SegmentMillis,
+		Files: p.set.options.Files, Logger: p.set.options.Logger,
+		SegmentBytes: p.config.SegmentBytes, SegmentMillis: p.config.SegmentMillis,
 	}
 }
 
 func (s *Set) nowMillis() int64 { return s.options.Wall().UnixMilli() }
 
-// Apply follows a committed change to the metadata.
-func (s *Set) Apply(record controller.Record) {
-	switch {
-	case record.TopicCreated != nil:
-		if err := s.add(record.TopicCreated); err != nil {
-			s.options.Logger.Error("cannot serve a new topic", "cause", err)
-		}
-	case record.TopicDeleted != nil:
-		for _, p := range s.remove(*record.TopicDeleted) {
-			p.retire(kerr.UnknownTopicOrPartition)
-			p.log.Destroy()
-		}
-	}
-}
-
-// add does no I/O: a log gets its files when it is first written to.
-func (s *Set) add(topic *controller.Topic) error {
-	config, err := s.options.Settings.ForTopic(topic.Configs)
-	if err != nil {
-		return fmt.Errorf("topic %q: %w", topic.Name, err)
-	}
-	partitions := make([]*Partition, len(topic.Partitions))
-	for i, assigned := range topic.Partitions {
-		log := seglog.New(s.logDir(topic.ID, i), s.logOptions(&config))
-		partitions[i] = &Partition{set: s, config: &config, log: log, leaderEpoch: assigned.LeaderEpoch}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.topics[topic.Name], s.names[topic.ID] = partitions, topic.Name
-	return nil
-}
-
-func (s *Set) remove(id controller.TopicID) []*Partition {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	partitions := s.topics[s.names[id]]
-	delete(s.topics, s.names[id])
-	delete(s.names, id)
-	return partitions
-}
-
-// Get returns a partition by its topic's name and its number.
+// Get returns a replica by its topic's name and its number.
 func (s *Set) Get(topic string, partition int32) (*Partition, error) {
 	s.mu.RLock()
-	partitions := s.topics[topic]
-	s.mu.RUnlock()
-	if partition < 0 || int(partition) >= len(partitions) {
-		return nil, kerr.UnknownTopicOrPartition
-	}
-	return partitions[partition], nil
+	defer s.mu.RUnlock()
+	return s.byName[topic].get(partition)
 }
 
-func (s *Set) all() []*Partition {
+// ByID returns nil if there is no such replica here.
+func (s *Set) ByID(id controller.PartitionID) *Partition {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	var all []*Partition
-	for _, partitions := range s.topics {
-		all = append(all, partitions...)
+	p, _ := s.byID[id.Topic].get(id.Index)
+	return p
+}
+
+func (t *heldTopic) get(partition int32) (*Partition, error) {
+	switch {
+	case t == nil || partition < 0 || int(partition) >= len(t.partitions):
+		return nil, kerr.UnknownTopicOrPartition
+	case t.partitions[partition] == nil:
+		return nil, kerr.NotLeaderForPartition
+	}
+	return t.partitions[partition], nil
+}
+
+func (t *heldTopic) appendReplicas(all []*Partition) []*Partition {
+	for _, p := range t.partitions {
+		if p != nil {
+			all = append(all, p)
+		}
 	}
 	return all
 }
 
-// Close syncs and closes every log, and returns the first failure.
+// All returns every replica on this node.
+func (s *Set) All() []*Partition {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var all []*Partition
+	for _, held := range s.byID {
+		all = held.appendReplicas(all)
+	}
+	return all
+}
+
+// Close syncs and closes every log, and returns the first failure. No Observe may come after it.
 func (s *Set) Close() error {
 	close(s.closing)
-	all := s.all()
+	all := s.All()
 	for _, p := range all {
 		p.retire(kerr.NotLeaderForPartition)
 	}
@@ -214,5 +233,8 @@ func (s *Set) Close() error {
 	for _, p := range all {
 		closes.Go(p.log.Close)
 	}
-	return closes.Wait()
+	if err := closes.Wait(); err != nil || s.self.Epoch == 0 {
+		return err
+	}
+	return s.saveWatermarks(s.self.Epoch)
 }

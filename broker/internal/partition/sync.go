@@ -1,11 +1,8 @@
 package partition
 
 import (
-	"context"
 	"math"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 // requestSync has the log synced up to offset. One goroutine syncs for all
@@ -33,17 +30,25 @@ func (p *Partition) syncOnce() (again bool) {
 	}
 	// Before the acknowledgements, so that a producer can read what it wrote.
 	p.advanceHighWatermark()
-	p.announceSync()
-	p.syncing = err == nil && p.log.SyncedOffset() < p.syncWanted
+	p.announce()
+	p.tellLeader()
+	p.syncing = err == nil && p.log.SyncedOffset() < min(p.syncWanted, p.log.EndOffset())
 	return p.syncing
 }
 
-// announceSync needs mu.
-func (p *Partition) announceSync() {
-	if p.syncEnded != nil {
-		close(p.syncEnded)
-		p.syncEnded = nil
+// syncAsConfigured applies flush.messages and flush.ms to a log that has reached
+// offset, and reports whether it has to be synced that far before anyone is told. It needs mu.
+func (p *Partition) syncAsConfigured(offset int64) bool {
+	if p.owesSync(offset) {
+		p.requestSync(offset)
+		return true
 	}
+	p.scheduleSync()
+	return false
+}
+
+func (p *Partition) owesSync(offset int64) bool {
+	return offset-p.log.SyncedOffset() >= p.config.FlushMessages
 }
 
 // scheduleSync sees to it that nothing stays unsynced for longer than flush.ms. It needs mu.
@@ -59,37 +64,4 @@ func (p *Partition) scheduleSync() {
 			p.requestSync(p.log.EndOffset())
 		}
 	})
-}
-
-// AwaitSync waits until the records below a Receipt's SyncOffset are durable and visible.
-func (p *Partition) AwaitSync(ctx context.Context, offset int64) error {
-	for {
-		ended, err := p.nextSync(offset)
-		if ended == nil {
-			return err
-		}
-		select {
-		case <-ended:
-		case <-ctx.Done():
-			return kerr.RequestTimedOut
-		}
-	}
-}
-
-// nextSync returns nil if there is nothing more to wait for.
-func (p *Partition) nextSync(offset int64) (<-chan struct{}, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.log.SyncedOffset() >= offset {
-		// A checkpoint may have done the sync, and it moves no watermark.
-		p.advanceHighWatermark()
-		return nil, nil
-	}
-	if err := p.Err(); err != nil {
-		return nil, err
-	}
-	if p.syncEnded == nil {
-		p.syncEnded = make(chan struct{})
-	}
-	return p.syncEnded, nil
 }

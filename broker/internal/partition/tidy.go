@@ -1,9 +1,12 @@
 package partition
 
 import (
-	"time"
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/brokerlab/brokerlab/broker/internal/seglog"
+	"github.com/brokerlab/brokerlab/broker/internal/settings"
 )
 
 // requestTidy has a log that has just rolled tidied in the background, so that
@@ -28,10 +31,14 @@ func (p *Partition) tidy() {
 	if p.Err() != nil {
 		return
 	}
-	keep := seglog.Retention{Bytes: p.config.RetentionBytes, Millis: p.config.RetentionMillis}
-	from, err := p.log.RetainedFrom(keep, p.highWatermark.Load(), p.set.nowMillis())
-	if err == nil {
-		err = p.log.Trim(from)
+	// A follower keeps what its leader keeps.
+	from, err := min(p.leaderStart.Load(), p.highWatermark.Load()), error(nil)
+	if p.role.Load().leads {
+		keep := seglog.Retention{Bytes: p.config.RetentionBytes, Millis: p.config.RetentionMillis}
+		from, err = p.log.RetainedFrom(keep, p.highWatermark.Load(), p.set.nowMillis())
+	}
+	if err == nil && from > p.log.StartOffset() {
+		err = p.trim(from)
 	}
 	if err == nil {
 		err = p.log.Checkpoint()
@@ -39,19 +46,42 @@ func (p *Partition) tidy() {
 	_ = p.explain(err) // logs it, and takes the partition down if need be
 }
 
+func (p *Partition) trim(offset int64) error {
+	err := p.log.Trim(offset)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.wakeFeeds()
+	p.tellLeader()
+	return err
+}
+
+// DeleteBefore durably raises the start of the log, on every replica that could
+// be elected, and returns the new start. An offset of -1 stands for the high watermark.
+func (p *Partition) DeleteBefore(ctx context.Context, offset int64) (int64, error) {
+	r := p.role.Load()
+	if err := p.checkLeads(r, seglog.NoEpoch); err != nil {
+		return 0, err
+	}
+	highWatermark := p.Bounds().HighWatermark
+	if offset == -1 {
+		offset = highWatermark
+	}
+	if offset < 0 || offset > highWatermark {
+		return 0, kerr.OffsetOutOfRange
+	}
+	if err := p.explain(p.trim(offset)); err != nil {
+		return 0, err
+	}
+	err := p.await(ctx, r, func() (bool, error) { return p.leader.Trimmed(offset) >= offset, nil })
+	return p.log.StartOffset(), err
+}
+
 // tidyPeriodically catches what no append triggers: things that grow old.
 func (s *Set) tidyPeriodically() {
-	ticker := time.NewTicker(time.Duration(s.options.Settings.RetentionCheckMillis) * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-s.closing:
-			return
-		case <-ticker.C:
-		}
-		for _, p := range s.all() {
+	s.every(settings.Millis(s.options.Settings.RetentionCheckMillis), func() {
+		for _, p := range s.All() {
 			p.tidy()
 			p.log.Shed(s.nowMillis() - s.options.Settings.ProducerExpiryMillis)
 		}
-	}
+	})
 }

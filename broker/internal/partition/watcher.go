@@ -21,7 +21,7 @@ func NewWatcher() *Watcher { return &Watcher{ready: make(chan struct{}, 1)} }
 func (w *Watcher) Watch(p *Partition, seen int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.highWatermark.Load() != seen || p.Err() != nil {
+	if p.Bounds().HighWatermark != seen || p.Err() != nil {
 		w.wake()
 	}
 	// A request that lists a partition many times must not slow its appends.
@@ -32,7 +32,7 @@ func (w *Watcher) Watch(p *Partition, seen int64) {
 }
 
 // Ready returns a channel that yields once the given number of bytes have
-// become visible since the last Recount, or a partition has gone out of service.
+// become visible since the last Recount, or a partition has changed its role.
 func (w *Watcher) Ready(bytes int64) <-chan struct{} {
 	w.wanted.Store(bytes)
 	if w.arrived.Load() >= bytes {
@@ -71,5 +71,12 @@ func (w *Watcher) wake() {
 	select {
 	case w.ready <- struct{}{}:
 	default:
+	}
+}
+
+// wakeWatchers has every long poll read again. It needs mu.
+func (p *Partition) wakeWatchers() {
+	for _, w := range p.watches {
+		w.wake()
 	}
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 )
@@ -90,7 +91,7 @@ func decodePartitions[E partitionEntry](d *decoder, entries []E, decode func(Top
 }
 
 // encodePartitions is the reverse of decodePartitions: each run of entries with
-// one topic becomes an element of the outer array.
+// one topic becomes an element of the outer array. Encode writes the tags too.
 func encodePartitions[E partitionEntry](r *Response, entries []E, encode func(*E)) {
 	runs := 0
 	for i := range entries {
@@ -108,7 +109,6 @@ func encodePartitions[E partitionEntry](r *Response, entries []E, encode func(*E
 		r.length(n)
 		for i := range n {
 			encode(&entries[i])
-			r.noTags()
 		}
 		r.noTags()
 		entries = entries[n:]
@@ -140,4 +140,12 @@ func (r *Response) noTags() {
 	if r.flexible {
 		r.bytes = append(r.bytes, 0)
 	}
+}
+
+// oneTag writes a single tagged field, whose content encode adds, in a flexible version.
+func (r *Response) oneTag(tag byte, encode func()) {
+	r.bytes = append(r.bytes, 1, tag)
+	at := len(r.bytes)
+	encode()
+	r.bytes = slices.Insert(r.bytes, at, kbin.AppendUvarint(nil, uint32(len(r.bytes)-at))...)
 }

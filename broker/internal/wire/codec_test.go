@@ -8,6 +8,7 @@ import (
 	"net"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -107,7 +108,7 @@ func fetchResponseProperty(t testing.TB) (property func(*rapid.T), sendfile, por
 			}
 			last(want.Topics).Partitions = append(last(want.Topics).Partitions, p)
 			for path := range results {
-				results[path] = append(results[path], FetchResult{tp, p.ErrorCode, p.HighWatermark, p.LastStableOffset, p.LogStartOffset, vfs.Span{}})
+				results[path] = append(results[path], FetchResult{tp, p.ErrorCode, p.HighWatermark, p.LastStableOffset, p.LogStartOffset, vfs.Span{}, nil})
 				if length > 0 {
 					last(results[path]).Records = file.Span(from, length)
 				}
@@ -163,7 +164,7 @@ func TestProduceResponseMatchesKmsg(t *testing.T) {
 			p.Partition, p.ErrorCode, p.ErrorMessage = tp.Partition, rapid.Int16().Draw(t, "code"), rapid.Ptr(rapid.String(), true).Draw(t, "message")
 			p.BaseOffset, p.LogAppendTime, p.LogStartOffset = rapid.Int64().Draw(t, "base"), rapid.Int64().Draw(t, "time"), rapid.Int64().Draw(t, "start")
 			last(want.Topics).Partitions = append(last(want.Topics).Partitions, p)
-			results = append(results, ProduceResult{tp, p.ErrorCode, p.ErrorMessage, p.BaseOffset, p.LogAppendTime, p.LogStartOffset})
+			results = append(results, ProduceResult{tp, p.ErrorCode, p.ErrorMessage, p.BaseOffset, p.LogAppendTime, p.LogStartOffset, nil})
 		})
 		req := Request{Version: want.Version, Flexible: want.IsFlexible()}
 		var r Response
@@ -229,7 +230,7 @@ func TestFetchRequestMatchesKmsg(t *testing.T) {
 				p.CurrentLeaderEpoch = rapid.Int32().Draw(t, "epoch")
 			}
 			last(sent.Topics).Partitions = append(last(sent.Topics).Partitions, p)
-			want = append(want, FetchPartition{tp, p.CurrentLeaderEpoch, p.PartitionMaxBytes, p.FetchOffset})
+			want = append(want, FetchPartition{tp, p.CurrentLeaderEpoch, p.LastFetchedEpoch, p.PartitionMaxBytes, p.FetchOffset})
 		})
 		err := got.Decode(parsed(t, sent, 12))
 		header := FetchRequest{sent.MaxWaitMillis, sent.MinBytes, sent.MaxBytes, sent.IsolationLevel == 1, sent.SessionEpoch, got.Partitions}
@@ -245,5 +246,37 @@ func TestTooManyPartitionsAreRefused(t *testing.T) {
 	}}
 	if err := new(ProduceRequest).Decode(Request{Version: 3, Body: sent.AppendTo(nil)}); !errors.Is(err, ErrMalformed) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTaggedFieldsMatchKmsg(t *testing.T) {
+	tp, leader := TopicPartition{"t", 3}, &LeaderHint{ID: 2, Epoch: 7, Host: strings.Repeat("h", 200), Port: 9092}
+	hinted := kmsg.ProduceResponseTopicPartition{Partition: 3, CurrentLeader: kmsg.ProduceResponseTopicPartitionCurrentLeader{LeaderID: 2, LeaderEpoch: 7}}
+	diverged := kmsg.NewFetchResponseTopicPartition()
+	diverged.Partition, diverged.LastStableOffset, diverged.LogStartOffset, diverged.RecordBatches = 3, 0, 0, []byte{}
+	diverged.DivergingEpoch.Epoch, diverged.DivergingEpoch.EndOffset = 4, 99
+	for version := int16(9); version <= 12; version++ {
+		produce := &kmsg.ProduceResponse{
+			Version: version,
+			Topics:  []kmsg.ProduceResponseTopic{{Topic: "t", Partitions: []kmsg.ProduceResponseTopicPartition{hinted, hinted}}},
+			Brokers: []kmsg.ProduceResponseBroker{{NodeID: 2, Host: leader.Host, Port: 9092}},
+		}
+		if version < firstLeaderHintVersion {
+			produce.Brokers, produce.Topics[0].Partitions = nil, slices.Repeat([]kmsg.ProduceResponseTopicPartition{{
+				Partition: 3, CurrentLeader: kmsg.NewProduceResponseTopicPartitionCurrentLeader(),
+			}}, 2)
+		}
+		var r Response
+		req := Request{Version: version, Flexible: true}
+		if r.Produce(req, slices.Repeat([]ProduceResult{{TopicPartition: tp, Leader: leader}}, 2)); !bytes.Equal(r.bytes, framed(req, produce)) {
+			t.Errorf("Produce %d: got %x, want %x", version, r.bytes, framed(req, produce))
+		}
+
+		fetch := &kmsg.FetchResponse{Version: version, Topics: []kmsg.FetchResponseTopic{{Topic: "t", Partitions: []kmsg.FetchResponseTopicPartition{diverged}}}}
+		r.Reset()
+		req.Flexible = fetch.IsFlexible()
+		if r.Fetch(req, 0, false, []FetchResult{{TopicPartition: tp, Diverged: &EpochEnd{4, 99}}}); !bytes.Equal(r.bytes, framed(req, fetch)) {
+			t.Errorf("Fetch %d: got %x, want %x", version, r.bytes, framed(req, fetch))
+		}
 	}
 }

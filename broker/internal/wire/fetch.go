@@ -16,6 +16,7 @@ type FetchRequest struct {
 type FetchPartition struct {
 	TopicPartition
 	CurrentLeaderEpoch int32 // -1 if the client does not know
+	LastFetchedEpoch   int32 // likewise
 	MaxBytes           int32
 	Offset             int64
 }
@@ -33,13 +34,13 @@ func (f *FetchRequest) Decode(req Request) (err error) {
 		f.SessionEpoch = d.Int32()
 	}
 	f.Partitions, err = decodePartitions(&d, f.Partitions, func(tp TopicPartition) FetchPartition {
-		p := FetchPartition{TopicPartition: tp, CurrentLeaderEpoch: -1}
+		p := FetchPartition{TopicPartition: tp, CurrentLeaderEpoch: -1, LastFetchedEpoch: -1}
 		if req.Version >= 9 {
 			p.CurrentLeaderEpoch = d.Int32()
 		}
 		p.Offset = d.Int64()
 		if req.Version >= 12 {
-			d.Int32() // last fetched epoch
+			p.LastFetchedEpoch = d.Int32()
 		}
 		if req.Version >= 5 {
 			d.Int64() // a follower's log start offset
@@ -58,6 +59,14 @@ type FetchResult struct {
 	LastStableOffset int64
 	LogStartOffset   int64
 	Records          vfs.Span
+	// Diverged, if set, tells a client that it has read records which the log no longer has.
+	Diverged *EpochEnd
+}
+
+// EpochEnd is where a leader epoch ends in a log.
+type EpochEnd struct {
+	Epoch int32
+	End   int64
 }
 
 // Fetch adds the reply to a Fetch request, and takes over the spans in results.
@@ -86,6 +95,15 @@ func (r *Response) Fetch(req Request, errorCode int16, readCommitted bool, resul
 		}
 		r.span(p.Records)
 		p.Records = vfs.Span{}
+		if p.Diverged == nil || !r.flexible {
+			r.noTags()
+			return
+		}
+		r.oneTag(0, func() {
+			r.int32(p.Diverged.Epoch)
+			r.int64(p.Diverged.End)
+			r.noTags()
+		})
 	})
 	r.noTags()
 	r.endFrame()

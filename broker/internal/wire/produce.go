@@ -1,5 +1,7 @@
 package wire
 
+import "slices"
+
 // ProduceRequest is a Produce request of version 3 to 12, meant to be reused.
 type ProduceRequest struct {
 	Acks          int16
@@ -32,11 +34,23 @@ type ProduceResult struct {
 	BaseOffset     int64
 	LogAppendTime  int64
 	LogStartOffset int64
+	// Leader, if set, tells a client that came to the wrong broker where to go.
+	Leader *LeaderHint
 }
+
+// LeaderHint is a partition's leader.
+type LeaderHint struct {
+	ID, Epoch int32
+	Host      string
+	Port      int32
+}
+
+const firstLeaderHintVersion = 10
 
 // Produce adds the reply to a Produce request.
 func (r *Response) Produce(req Request, results []ProduceResult) {
 	r.beginFrame(req)
+	var leaders []*LeaderHint
 	encodePartitions(r, results, func(p *ProduceResult) {
 		r.int32(p.Partition)
 		r.int16(p.ErrorCode)
@@ -49,8 +63,35 @@ func (r *Response) Produce(req Request, results []ProduceResult) {
 			r.length(0) // errors of single records
 			r.nullableString(p.ErrorMessage)
 		}
+		if p.Leader == nil || req.Version < firstLeaderHintVersion {
+			r.noTags()
+			return
+		}
+		r.oneTag(0, func() {
+			r.int32(p.Leader.ID)
+			r.int32(p.Leader.Epoch)
+			r.noTags()
+		})
+		if !slices.ContainsFunc(leaders, func(l *LeaderHint) bool { return l.ID == p.Leader.ID }) {
+			leaders = append(leaders, p.Leader)
+		}
 	})
 	r.int32(0) // throttle time
-	r.noTags()
+	if len(leaders) == 0 {
+		r.noTags()
+	} else {
+		r.oneTag(0, func() { r.endpoints(leaders) })
+	}
 	r.endFrame()
+}
+
+func (r *Response) endpoints(leaders []*LeaderHint) {
+	r.length(len(leaders))
+	for _, l := range leaders {
+		r.int32(l.ID)
+		r.nullableString(&l.Host)
+		r.int32(l.Port)
+		r.nullableString(nil) // rack
+		r.noTags()
+	}
 }

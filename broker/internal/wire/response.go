@@ -69,8 +69,23 @@ func (r *Response) endFrame() {
 
 func (r *Response) span(s vfs.Span) {
 	r.length(int(s.Len()))
+	r.place(s)
+}
+
+func (r *Response) place(s vfs.Span) {
 	if s.Len() > 0 {
 		r.spans = append(r.spans, placedSpan{s, len(r.bytes)})
 		r.spanBytes += s.Len()
 	}
+}
+
+// Frame adds a frame of another protocol: a head, then the spans, which r takes over.
+func (r *Response) Frame(head []byte, spans []vfs.Span) {
+	r.frameAt, r.frameAtTotal = len(r.bytes), r.Len()
+	r.int32(0)
+	r.bytes = append(r.bytes, head...)
+	for _, s := range spans {
+		r.place(s)
+	}
+	r.endFrame()
 }

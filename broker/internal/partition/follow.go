@@ -1,0 +1,106 @@
+package partition
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/brokerlab/brokerlab/broker/internal/batch"
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
+)
+
+// tellLeader has a follower's position sent again. It needs mu.
+func (p *Partition) tellLeader() {
+	if r := p.role.Load(); !r.leads {
+		p.set.moved(p, r.leader)
+	}
+}
+
+func (p *Partition) position(r *role) Position {
+	lastEpoch, end := p.log.Tip()
+	return Position{LeaderEpoch: r.epoch, LastEpoch: lastEpoch, Start: p.log.StartOffset(), End: end}
+}
+
+// Position returns where this replica stands, if it follows that leader. It is
+// not ready while it owes a sync, since the leader would count on those records.
+func (p *Partition) Position(leader int32) (at Position, follows, ready bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r := p.role.Load()
+	if r.leads || r.leader != leader || leader == controller.NoLeader || p.Err() != nil {
+		return at, false, false
+	}
+	at = p.position(r)
+	if p.owesSync(at.End) {
+		p.requestSync(at.End)
+		return at, true, false
+	}
+	return at, true, true
+}
+
+// Follow applies an update from a leader, with its records. An error means that
+// the replica has not moved, and will not until it fetches again.
+func (p *Partition) Follow(leader int32, u Update, records []byte) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r := p.role.Load()
+	at := p.position(r)
+	at.Start = u.To.Start // A trim changes nothing about what comes next.
+	if r.leads || r.leader != leader || at != u.To || p.Err() != nil {
+		return nil //nolint:nilerr // The update is stale, which is no fault.
+	}
+	var err error
+	switch {
+	case u.Diverged:
+		err = p.dropDiverged(u)
+	case at.End < u.Start:
+		p.set.options.Logger.Info("a follower starts again from its leader's first record", "log", p.dir(), "from", at.End, "to", u.Start)
+		err = p.log.Reset(u.Start)
+	case len(records) > 0:
+		err = p.appendFetched(records, r)
+	}
+	if errors.Is(err, batch.ErrDamaged) {
+		return fmt.Errorf("node %d sent records for %s that do not continue it: %w", leader, p.dir(), err)
+	} else if err != nil {
+		return p.explainLocked(err)
+	}
+	end := p.log.EndOffset()
+	p.highWatermark.Store(min(p.highWatermark.Load(), end))
+	if !u.Diverged {
+		// Only now is it known that the log up to here is the leader's.
+		if committed := min(u.HighWatermark, end); committed > p.highWatermark.Load() {
+			p.highWatermark.Store(committed)
+			p.wakeWatchers()
+		}
+		if p.leaderStart.Store(u.Start); u.Start > p.log.StartOffset() {
+			p.requestTidy()
+		}
+	}
+	if u.Diverged || end != at.End {
+		p.tellLeader()
+	}
+	return nil
+}
+
+// dropDiverged may not drop enough: the next fetch then diverges again, an epoch further back.
+func (p *Partition) dropDiverged(u Update) error {
+	_, ownEnd := p.log.EndOfEpoch(u.DivergedEpoch)
+	end, logger := min(u.DivergedEnd, ownEnd), p.set.options.Logger
+	if end < p.highWatermark.Load() {
+		logger.Error("committed records are lost: the new leader does not have them", "log", p.dir(), "from", end, "to", p.highWatermark.Load())
+	}
+	logger.Info("dropping records that the leader does not have", "log", p.dir(), "from", end, "to", u.To.End)
+	p.syncWanted = 0
+	return p.log.Truncate(end)
+}
+
+func (p *Partition) appendFetched(records []byte, r *role) error {
+	rolled, err := p.log.AppendReplicated(records, r.epoch, p.set.nowMillis())
+	if err != nil {
+		return err
+	}
+	p.syncAsConfigured(p.log.EndOffset())
+	if rolled {
+		p.requestTidy()
+	}
+	return nil
+}

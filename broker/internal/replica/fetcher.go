@@ -1,0 +1,134 @@
+package replica
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/brokerlab/brokerlab/broker/internal/partition"
+	"github.com/brokerlab/brokerlab/broker/internal/peer"
+)
+
+const (
+	// Redialling starts quickly, since a leader that has just started serves within moments.
+	minRedial = 2 * time.Millisecond
+	maxRedial = 100 * time.Millisecond
+
+	readBufferBytes = 32 << 10
+)
+
+// fetcher follows one leader, for all partitions, on one connection.
+type fetcher struct {
+	*Replicator
+	leader int32
+	moved  *mailbox[*partition.Partition]
+}
+
+func (f *fetcher) run(ctx context.Context) {
+	for pause := minRedial; ; pause = min(2*pause, maxRedial) {
+		if conn, err := f.Network.Dial(ctx, f.leader, peer.Fetch); err == nil && f.follow(ctx, conn) {
+			pause = minRedial
+		}
+		if !peer.Pause(ctx, pause) {
+			return
+		}
+	}
+}
+
+// follow reports whether the connection was of any use.
+func (f *fetcher) follow(ctx context.Context, conn net.Conn) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	defer cancel()
+	defer peer.CloseWith(ctx, conn)()
+	// The leader has forgotten the fetches of the last connection.
+	for _, p := range f.Partitions.All() {
+		if _, follows, _ := p.Position(f.leader); follows {
+			f.moved.add(p)
+		}
+	}
+	sending.Go(func() {
+		defer cancel()
+		f.sendFetches(ctx, conn)
+	})
+	return f.applyAnswers(conn)
+}
+
+func (f *fetcher) sendFetches(ctx context.Context, conn net.Conn) {
+	ticker := time.NewTicker(keepAlive)
+	defer ticker.Stop()
+	var moved []*partition.Partition
+	var fetches []fetch
+	var payload, frame []byte
+	for idle := true; ; {
+		moved, fetches = f.moved.take(moved), fetches[:0]
+		for _, p := range moved {
+			if at, follows, ready := p.Position(f.leader); ready {
+				fetches = append(fetches, fetch{p.ID, at})
+			} else if !follows {
+				fetches = append(fetches, fetch{p.ID, partition.Position{LeaderEpoch: forget}})
+			}
+		}
+		if idle || len(fetches) > 0 {
+			payload = appendFetches(payload[:0], f.Self.Epoch, fetches)
+			frame = peer.AppendFrame(frame[:0], payload)
+			_ = conn.SetWriteDeadline(time.Now().Add(silenceLimit))
+			if _, err := conn.Write(frame); err != nil {
+				return
+			}
+		}
+		select {
+		case <-f.moved.ready:
+			idle = false
+		case <-ticker.C:
+			idle = true
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (f *fetcher) applyAnswers(conn net.Conn) (useful bool) {
+	in := bufio.NewReaderSize(patientReader{conn}, readBufferBytes)
+	var frame, records []byte
+	var answers []answer
+	for {
+		var err error
+		if frame, err = peer.ReadFrame(in, frame, maxAnswerFrameBytes); err != nil {
+			return useful
+		}
+		if answers, records, err = readAnswers(frame, answers); err != nil {
+			f.Logger.Warn("dropping the connection to a leader", "leader", f.leader, "cause", err)
+			return false
+		}
+		useful = true
+		for i := range answers {
+			a := &answers[i]
+			if p := f.Partitions.ByID(a.id); p != nil {
+				if err := p.Follow(f.leader, a.update, records[:a.recordBytes]); err != nil {
+					f.Logger.Warn("a follower cannot take its leader's records", "cause", err)
+					f.retryLater(p)
+				}
+			}
+			records = records[a.recordBytes:]
+		}
+	}
+}
+
+// retryAfter keeps a partition that cannot move from taking the others' bandwidth.
+const retryAfter = time.Second
+
+func (f *fetcher) retryLater(p *partition.Partition) {
+	time.AfterFunc(retryAfter, func() { f.moved.add(p) })
+}
+
+// patientReader limits silence, and not the time that a large frame takes.
+type patientReader struct{ conn net.Conn }
+
+func (r patientReader) Read(p []byte) (int, error) {
+	_ = r.conn.SetReadDeadline(time.Now().Add(silenceLimit))
+	return r.conn.Read(p)
+}
