@@ -38,7 +38,8 @@ func commitSurvives(c *check.C) {
 	commit(c, group, p, 3)
 	commit(c, group, p, 7)
 	c.Kill(kit.FindCoordinator(c, kit.GroupKey, group))
-	check.Equal(c, "the offset from before the death", committed(c, group, p), 7)
+	// Kafka's new coordinator serves the commit before last until its high watermark catches up.
+	c.Eventually(func() { check.Equal(c, "the offset from before the death", committed(c, group, p), 7) })
 	commit(c, group, p, 9)
 	check.Equal(c, "the offset from after the death", committed(c, group, p), 9)
 }
@@ -89,7 +90,9 @@ func transactionSurvives(c *check.C) {
 	})
 	batch := kit.Values("a", "b").From(producer.ProducerID, producer.ProducerEpoch, 0)
 	batch.Header.Attributes |= kit.Transactional
-	p.Append(batch)
+	write := p.ProduceRequest(batch.Bytes())
+	write.TransactionID = &name
+	c.OK(p.Produce(write).ErrorCode)
 
 	c.Kill(coordinator)
 	p.Topic.Settle()
