@@ -1,7 +1,17 @@
 // Package admin holds the cases about topics, their settings, retention and compaction.
 package admin
 
-import "github.com/brokerlab/brokerlab/ci/conformance/internal/check"
+import (
+	"slices"
 
-// Cases returns them all.
-func Cases() []check.Case { return nil }
+	"github.com/brokerlab/brokerlab/ci/conformance/internal/check"
+)
+
+// Cases returns them all, with those that wait on a broker's timers first.
+func Cases() []check.Case {
+	return slices.Concat(
+		compactionCases, retentionCases, deleteRecordsCases,
+		createCases, deleteCases, partitionCases,
+		describeConfigCases, alterConfigCases, clusterCases, versionCases,
+	)
+}
