@@ -1,7 +1,13 @@
-// Package records holds the cases about producing and fetching.
+// Package records holds the cases about producing, fetching, looking up offsets, compression and idempotence.
 package records
 
-import "github.com/brokerlab/brokerlab/ci/conformance/internal/check"
+import (
+	"slices"
+
+	"github.com/brokerlab/brokerlab/ci/conformance/internal/check"
+)
 
 // Cases returns them all.
-func Cases() []check.Case { return nil }
+func Cases() []check.Case {
+	return slices.Concat(produceCases, validationCases, fetchCases, sessionCases, offsetCases, compressionCases, idempotenceCases)
+}
