@@ -82,6 +82,7 @@ var compactionCases = check.InArea("compaction",
 			p := compacted(c, "min.compaction.lag.ms=3600000")
 			p.Append(dayOld("1"))
 			p.Append(dayOld("2"))
+			// A segment's age goes by its records' timestamps, so the young ones begin another.
 			p.Append(keyed("a=1"))
 			p.Append(keyed("a=2"))
 			awaitCompacted(c, p, "1:k=2", "2:a=1", "3:a=2")

@@ -16,7 +16,7 @@ var describeConfigCases = check.InArea("configs",
 		Name: "a topic's own settings are described as its own, and no others are",
 		Why:  "Tools that reconcile or mirror topics copy exactly the settings that have this source.",
 		Run: func(c *check.C) {
-			own := []string{"cleanup.policy=compact", "retention.ms=86400001"}
+			own := []string{"max.message.bytes=5000", "retention.ms=86400001"}
 			awaitOverrides(c, kit.NewPartition(c, own...).Topic.Name, own...)
 		},
 	},
@@ -47,11 +47,11 @@ var describeConfigCases = check.InArea("configs",
 		Name: "a setting's synonyms start with the value in force",
 		Why:  "kafka-configs prints them in order of precedence, to show where a value comes from.",
 		Run: func(c *check.C) {
-			request := describeTopic(kit.NewPartition(c, "cleanup.policy=compact").Topic.Name, "cleanup.policy")
+			request := describeTopic(kit.NewPartition(c, "retention.ms=86400001").Topic.Name, "retention.ms")
 			request.IncludeSynonyms = true
-			synonyms := configNamed(c, describe(c, c.Any(), request, check.From(1)), "cleanup.policy").ConfigSynonyms
+			synonyms := configNamed(c, describe(c, c.Any(), request, check.From(1)), "retention.ms").ConfigSynonyms
 			check.That(c, "the synonyms", synonyms, len(synonyms) > 0, "at least the topic's own setting")
-			check.Equal(c, "the first synonym", synonyms[0].Name+"="+text(synonyms[0].Value), "cleanup.policy=compact")
+			check.Equal(c, "the first synonym", synonyms[0].Name+"="+text(synonyms[0].Value), "retention.ms=86400001")
 			check.Equal(c, "its source", synonyms[0].Source, kmsg.ConfigSourceDynamicTopicConfig)
 		},
 	},

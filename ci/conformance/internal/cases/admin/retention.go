@@ -40,12 +40,12 @@ var retentionCases = check.InArea("retention",
 		Why:  "Mirrored and replayed records expire by when they happened, and not by when they were copied.",
 		Run: func(c *check.C) {
 			needRetention(c)
-			p := kit.NewPartition(c, keepAnHour, "segment.ms=60000")
-			p.Append(dayOld("old"))
-			p.Append(kit.Values("young"))
+			p := kit.NewPartition(c, keepAnHour, smallSegments)
+			p.Append(bulky(time.Now().Add(-24 * time.Hour)))
+			p.Append(bulky(time.Now()))
 			awaitStart(c, p, 1)
 			awaitRetentionPass(c)
-			check.EqualList(c, "the values that are left", valuesFrom(p, 1), []string{"young"})
+			check.Equal(c, "the number of records that are left", len(valuesFrom(p, 1)), 1)
 		},
 	},
 	check.Case{
@@ -69,9 +69,7 @@ var retentionCases = check.InArea("retention",
 			needRetention(c)
 			p := kit.NewPartition(c, smallSegments, "retention.bytes=1000000")
 			for range 4 {
-				noise := make([]byte, bulkyBytes)
-				_, _ = rand.Read(noise) // It never fails.
-				p.Append(kit.NewBatch(kit.Record{Value: noise}))
+				p.Append(bulky(time.Now()))
 			}
 			awaitStart(c, p, 2)
 			awaitRetentionPass(c)
@@ -97,6 +95,13 @@ func needRetention(c *check.C) { c.NeedAtMost("log.retention.check.interval.ms",
 
 func dayOld(value string) *kit.Batch {
 	return kit.NewBatch(kit.Record{Key: []byte("k"), Value: []byte(value), Timestamp: time.Now().Add(-24 * time.Hour).UnixMilli()})
+}
+
+// bulky makes a batch that gets a small segment to itself, even if the broker compresses it.
+func bulky(at time.Time) *kit.Batch {
+	noise := make([]byte, bulkyBytes)
+	_, _ = rand.Read(noise) // It never fails.
+	return kit.NewBatch(kit.Record{Value: noise, Timestamp: at.UnixMilli()})
 }
 
 func awaitStart(c *check.C, p *kit.Partition, start int64) {
