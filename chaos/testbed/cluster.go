@@ -26,7 +26,7 @@ type Options struct {
 	System string
 	// File is the path of a target file.
 	File string
-	// Nodes of zero means one.
+	// Nodes of zero means one, or as many as the target file says.
 	Nodes int
 	// Settings are the broker's own.
 	Settings map[string]string

@@ -35,6 +35,8 @@ type member struct {
 	command []string
 	env     []string
 	ready   probe
+	// readyTimeout of zero means the plan's.
+	readyTimeout time.Duration
 }
 
 // probe returns nil once a process serves.
@@ -45,7 +47,7 @@ func systemFor(o Options) (system, error) {
 	case o.Nodes < 0:
 		return nil, fmt.Errorf("cannot launch %d nodes", o.Nodes)
 	case o.File != "":
-		return nil, fmt.Errorf("%s: target files cannot be launched", o.File)
+		return newFromFile(o)
 	case o.System == "reference":
 		return newReference(o)
 	case o.System == "kafka":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -18,6 +19,35 @@ func listens(address string) probe {
 			return err
 		}
 		return conn.Close()
+	}
+}
+
+// answersHTTP is ready once a GET of the path succeeds.
+func answersHTTP(address, path string) probe {
+	return func(ctx context.Context) error {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
+		if err != nil {
+			return err
+		}
+		// A bare transport takes no proxy and follows no redirect, so the probe stays on loopback.
+		reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+		if err != nil {
+			return err
+		}
+		_ = reply.Body.Close()
+		if reply.StatusCode/100 != 2 {
+			return fmt.Errorf("GET %s gives status %d", path, reply.StatusCode)
+		}
+		return nil
+	}
+}
+
+func both(first, second probe) probe {
+	return func(ctx context.Context) error {
+		if err := first(ctx); err != nil {
+			return err
+		}
+		return second(ctx)
 	}
 }
 

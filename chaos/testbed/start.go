@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,10 @@ const (
 
 func (c *Cluster) logOf(m *member) string {
 	return filepath.Join(c.logDir, strings.ReplaceAll(m.label, " ", "-")+".log")
+}
+
+func (c *Cluster) timeoutOf(m *member) time.Duration {
+	return cmp.Or(m.readyTimeout, c.plan.readyTimeout)
 }
 
 func (c *Cluster) prepareAndStart(ctx context.Context, m *member) error {
@@ -44,7 +49,7 @@ func (c *Cluster) runSetup(ctx context.Context, m *member) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.plan.readyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.timeoutOf(m))
 	defer cancel()
 	select {
 	case <-p.exited:
@@ -96,7 +101,7 @@ func (c *Cluster) await(ctx context.Context, m *member, ready probe) error {
 	if p == nil {
 		return fmt.Errorf("waiting for %s: the cluster is closed", m.label)
 	}
-	deadline := time.After(c.plan.readyTimeout)
+	deadline := time.After(c.timeoutOf(m))
 	for {
 		probeCtx, cancel := context.WithTimeout(ctx, probeTimeout)
 		err := ready(probeCtx)
@@ -108,7 +113,7 @@ func (c *Cluster) await(ctx context.Context, m *member, ready probe) error {
 		case <-p.exited:
 			return p.exit
 		case <-deadline:
-			return fmt.Errorf("%s did not serve within %v (%w); see %s", m.label, c.plan.readyTimeout, err, p.log)
+			return fmt.Errorf("%s did not serve within %v (%w); see %s", m.label, c.timeoutOf(m), err, p.log)
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for %s: %w", m.label, context.Cause(ctx))
 		case <-time.After(probeEvery):

@@ -13,7 +13,9 @@ import (
 	"github.com/brokerlab/brokerlab/chaos/testbed"
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/client/drivers"
+	"github.com/brokerlab/brokerlab/internal/badinput"
 	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/internal/runfolder"
 	"github.com/brokerlab/brokerlab/linearizability"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen"
@@ -21,6 +23,13 @@ import (
 )
 
 const teardownTimeout = 30 * time.Second
+
+// The files of a run folder that this package writes itself.
+const (
+	scenarioFile = "scenario.yaml"
+	historyFile  = "history.bin"
+	latencyFile  = "latency.hlog"
+)
 
 // Options say where a run goes and who follows it.
 type Options struct {
@@ -73,15 +82,15 @@ type run struct {
 // Run makes the run and saves its folder. It leaves no process running and no
 // topic behind. An error means that there is no report.
 func (s *Scenario) Run(ctx context.Context, options Options) (Outcome, error) {
-	_, statErr := os.Stat(options.Dir)
-	dir, err := makeFolder(options.Dir, s.spec.Name, time.Now())
+	folder, err := runfolder.Make(options.Dir, s.spec.Name, scenarioFile, historyFile, latencyFile)
 	if err != nil {
 		return Outcome{}, err
 	}
+	dir := folder.Dir
 	r := &run{Scenario: s, options: options, dir: dir, prefix: "brokerlab-" + strings.ToLower(rand.Text()[:10])}
 	load, err := r.measure(ctx)
 	if load == nil {
-		discardFolder(dir, statErr == nil)
+		folder.Discard()
 		return Outcome{}, err
 	}
 	var report *linearizability.Report
@@ -128,7 +137,7 @@ func (r *run) measure(ctx context.Context) (*measured, error) {
 	case setup.Err() != nil:
 		err = errors.New("interrupted before the load began")
 	case errors.Is(err, errors.ErrUnsupported):
-		err = badInput{err}
+		err = badinput.Mark(err)
 	}
 	if leftover := r.tearDown(ctx); leftover != nil && load == nil {
 		err = fmt.Errorf("%w; also, %w", err, leftover)
@@ -152,7 +161,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.launches() {
 		r.stage("launching")
 		options := r.testbedOptions()
-		options.Binary, options.Dir, options.LogDir = r.options.Binary, r.dir, filepath.Join(r.dir, logsFolder)
+		options.Binary, options.Dir, options.LogDir = r.options.Binary, r.dir, filepath.Join(r.dir, runfolder.Logs)
 		if r.cluster, err = testbed.Launch(ctx, options); err != nil {
 			return err
 		}

@@ -3,21 +3,17 @@
 package scenario
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/brokerlab/brokerlab/chaos/testbed"
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
+	"github.com/brokerlab/brokerlab/internal/badinput"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
 
 // ErrBadInput is wrapped by errors that the user can fix in what they asked
 // for. Any other error means that the run could not be made.
-var ErrBadInput = errors.New("bad input")
-
-type badInput struct{ error }
-
-func (e badInput) Unwrap() []error { return []error{e.error, ErrBadInput} }
+var ErrBadInput = badinput.Err
 
 // Source is what a user gave for one run.
 type Source struct {
@@ -50,12 +46,12 @@ func Load(source Source) (*Scenario, error) {
 	}
 	resolved, warnings, err := spec.Load(from)
 	if err != nil {
-		return nil, badInput{err}
+		return nil, badinput.Mark(err)
 	}
 	s := &Scenario{spec: resolved, warnings: warnings}
 	if s.launches() {
 		if err := testbed.Validate(s.testbedOptions()); err != nil {
-			return nil, badInput{fmt.Errorf("target: %w", err)}
+			return nil, badinput.Mark(fmt.Errorf("target: %w", err))
 		}
 	}
 	w := resolved.Workload

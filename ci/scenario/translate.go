@@ -10,6 +10,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/badinput"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
@@ -36,7 +37,7 @@ func workloadOf(s spec.Scenario) (loadgen.Workload, error) {
 	}
 	var err error
 	if load.Payload, err = os.ReadFile(w.PayloadFile); err != nil {
-		return load, badInput{fmt.Errorf("reading the payload: %w", err)}
+		return load, badinput.Mark(fmt.Errorf("reading the payload: %w", err))
 	}
 	return load, nil
 }

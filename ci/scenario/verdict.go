@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
@@ -12,8 +13,8 @@ import (
 const (
 	// minMeasured is the least traffic that a verdict can rest on.
 	minMeasured = 10
-	// A rate is held if throughput is within rateTolerance of it, or if the
-	// shortfall is no more than may be in flight when the phase ends.
+	// A rate is held if throughput is within rateTolerance of it, or if the gap
+	// is no more than may be lingering or in flight at an end of the phase.
 	rateTolerance = 0.01
 	inFlightS     = 0.25
 	// noticeableLag is where the generator's lag, if it is also half of the latency, gets a warning.
@@ -25,19 +26,25 @@ const (
 // threshold fails only a run that has none.
 func decide(r *result.Run, s spec.Scenario, doubts []string) {
 	doubts = append(doubts, doubtsAboutFigures(r, s.Workload.MaxLag)...)
-	r.Warnings = append(warningsAboutFigures(r), r.Warnings...)
+	r.Warnings = append(warningsAboutFigures(r, s.Workload.Linger), r.Warnings...)
 	var unmet []string
 	for _, e := range s.Expect {
 		t := threshold(r, e)
 		r.Thresholds = append(r.Thresholds, t)
-		if !t.Met {
+		switch lag := statisticOf(r.Latency.GeneratorLag, e.Statistic); {
+		case t.Met:
+		case lag > s.Workload.MaxLag && metBarring(lag, r, e):
+			// A short pause of the generator hides from its p99, but not from a threshold further out.
+			doubts = append(doubts, fmt.Sprintf("Expected %s of %s, and got %s, but the generator's own lag there was %v. Give it a quieter machine.",
+				t.Name, t.Want, t.Got, brief(lag)))
+		default:
 			unmet = append(unmet, fmt.Sprintf("Expected %s of %s, and got %s.", t.Name, t.Want, t.Got))
 		}
 	}
 	switch {
 	case r.Verdict == result.Fail:
 		r.Reasons = append(r.Reasons, doubts...)
-	case len(doubts) > 0:
+	case len(doubts) > 0 || r.Verdict == result.Inconclusive:
 		r.Verdict, r.Reasons = result.Inconclusive, append(doubts, r.Reasons...)
 	case len(unmet) > 0:
 		r.Verdict, r.Reasons = result.Fail, append(unmet, r.Reasons...)
@@ -51,6 +58,11 @@ func doubtsAboutFigures(r *result.Run, maxLag time.Duration) (doubts []string) {
 	if m := r.Messages; m.Acked < m.Failed+m.Unknown {
 		doubts = append(doubts, fmt.Sprintf("Most sends were not acknowledged: %s of %s.", units.FormatCount(m.Sent-m.Acked), units.FormatCount(m.Sent)))
 	}
+	// Where loss is allowed, a broker that kept nothing would pass, and be the fastest.
+	if m := r.Messages; r.Verdict == result.Pass && 2*m.ReadBack < m.Acked {
+		doubts = append(doubts, fmt.Sprintf("Most messages never reached the log, so there was too little to verify: %s of %s were read back.",
+			units.FormatCount(m.ReadBack), units.FormatCount(m.Acked)))
+	}
 	if lag := microseconds(r.Latency.GeneratorLag.P99); lag > maxLag {
 		doubts = append(doubts, fmt.Sprintf(
 			"The generator fell behind by its own fault: its lag was %v at p99, and workload.max_lag is %v. Lower the rate, or give it a quieter machine.",
@@ -59,11 +71,16 @@ func doubtsAboutFigures(r *result.Run, maxLag time.Duration) (doubts []string) {
 	return doubts
 }
 
-func warningsAboutFigures(r *result.Run) (warnings []string) {
-	shortfall := r.Load.Rate - r.Throughput.MessagesPerS
-	if shortfall > r.Load.Rate*rateTolerance && shortfall*r.DurationS > max(minMeasured, r.Load.Rate*inFlightS) {
+func warningsAboutFigures(r *result.Run, linger time.Duration) (warnings []string) {
+	rate, got := r.Load.Rate, r.Throughput.MessagesPerS
+	gap := math.Abs(rate - got)
+	switch {
+	case rate == 0 || gap <= rate*rateTolerance || gap*r.DurationS <= max(minMeasured, rate*(inFlightS+linger.Seconds())):
+	case got < rate:
 		warnings = append(warnings, fmt.Sprintf("The rate was not held: %s of %s messages a second were acknowledged, so the latency is that of a growing queue.",
-			units.FormatCount(int64(r.Throughput.MessagesPerS)), units.FormatCount(int64(r.Load.Rate))))
+			units.FormatCount(int64(got)), units.FormatCount(int64(rate))))
+	default:
+		warnings = append(warnings, "The warm-up left a backlog, which raised both the throughput and the latency of the measured phase. Lengthen the warm-up.")
 	}
 	if n := untimed(r); n > 0 {
 		warnings = append(warnings, fmt.Sprintf("Messages that were due but never sent or never acknowledged: %s. They have no publish latency, so the true tail is worse than shown.",
@@ -77,6 +94,24 @@ func warningsAboutFigures(r *result.Run) (warnings []string) {
 
 func untimed(r *result.Run) int64 { return r.Messages.Unsent + r.Messages.Failed + r.Messages.Unknown }
 
+// untimedInPhase leaves out, where the schedule tells, the messages of the warm-up.
+func untimedInPhase(r *result.Run) int64 {
+	if r.Load.Rate == 0 {
+		return untimed(r)
+	}
+	const roundingError = 1e-3
+	due := int64(math.Ceil(r.Load.Rate*r.DurationS - roundingError))
+	return min(untimed(r), max(0, due-r.Latency.Publish.Count))
+}
+
+// beyond is the share of messages that may be slower than each statistic.
+var beyond = map[string]float64{"p50": 0.5, "p90": 0.1, "p99": 0.01, "p999": 0.001, "p9999": 0.0001, "max": 0}
+
+func statisticOf(l result.Latency, name string) time.Duration {
+	return microseconds(map[string]int64{"p50": l.P50, "p90": l.P90, "p99": l.P99, "p999": l.P999, "p9999": l.P9999, "max": l.Max}[name])
+}
+
+// threshold ranks a message that never got through behind all that did.
 func threshold(r *result.Run, e spec.Expectation) result.Threshold {
 	t := result.Threshold{Name: e.Name}
 	if e.Metric == "throughput" {
@@ -85,28 +120,33 @@ func threshold(r *result.Run, e spec.Expectation) result.Threshold {
 		t.Met = r.Throughput.MessagesPerS >= e.AtLeast
 		return t
 	}
-	l := r.Latency.Publish
+	l, missing, what := r.Latency.Publish, untimedInPhase(r), "messages"
 	if e.Metric == "end_to_end" {
-		l = r.Latency.EndToEnd
+		owed := (l.Count + missing) * int64(r.Load.Subscriptions)
+		l, missing, what = r.Latency.EndToEnd, max(0, owed-r.Latency.EndToEnd.Count), "deliveries"
 	}
-	statistic := map[string]struct {
-		us int64
-		// beyond is the share of messages that may be slower.
-		beyond float64
-	}{
-		"p50": {l.P50, 0.5}, "p90": {l.P90, 0.1}, "p99": {l.P99, 0.01}, "p999": {l.P999, 0.001}, "p9999": {l.P9999, 0.0001}, "max": {l.Max, 0},
-	}[e.Statistic]
 	t.Want = fmt.Sprintf("at most %v", e.AtMost)
-	switch missing := untimed(r); {
+	// This many of the timed messages may still be slower.
+	switch slower := beyond[e.Statistic]*float64(l.Count+missing) - float64(missing); {
 	case l.Count == 0:
 		t.Got = "no samples"
-	case float64(missing) > statistic.beyond*float64(l.Count+missing):
-		// The percentile falls among the messages that never got through.
-		t.Got = fmt.Sprintf("%s messages that never got through", units.FormatCount(missing))
+	case slower < 0:
+		t.Got = fmt.Sprintf("%s %s that never got through", units.FormatCount(missing), what)
 	default:
-		t.Got, t.Met = microseconds(statistic.us).String(), microseconds(statistic.us) <= e.AtMost
+		got := statisticOf(l, e.Statistic)
+		for _, p := range l.Curve {
+			if missing > 0 && p.Percentile <= 100*(1-slower/float64(l.Count)) {
+				got = max(got, microseconds(p.US))
+			}
+		}
+		t.Got, t.Met = got.String(), got <= e.AtMost
 	}
 	return t
+}
+
+func metBarring(lag time.Duration, r *result.Run, e spec.Expectation) bool {
+	e.AtMost += lag
+	return threshold(r, e).Met
 }
 
 func microseconds(us int64) time.Duration { return time.Duration(us) * time.Microsecond }

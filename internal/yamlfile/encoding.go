@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+
+	"github.com/brokerlab/brokerlab/internal/units"
 )
 
 var (
@@ -25,6 +27,9 @@ var (
 
 // decode returns the file as UTF-8 with "\n" after every line.
 func decode(name string, data []byte) (text string, warnings []string, err error) {
+	if len(data) > maxFileBytes {
+		return "", nil, fmt.Errorf("%s: is larger than the limit of %s", name, units.FormatBytes(maxFileBytes))
+	}
 	from := wideEncoding(data)
 	if from == nil && !utf8.Valid(data) {
 		from = charmap.Windows1252
@@ -37,7 +42,7 @@ func decode(name string, data []byte) (text string, warnings []string, err error
 		}
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
-		return "", nil, fmt.Errorf("%s: is not a text file; expected YAML", name)
+		return "", nil, fmt.Errorf("%s: is not a text file; save it as UTF-8 text", name)
 	}
 	// Old Windows tools end a file with Ctrl-Z.
 	text = strings.TrimSuffix(strings.TrimLeft(string(data), "\ufeff"), "\x1a")

@@ -57,6 +57,8 @@ func syntaxError(name, text string, err error) error {
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return at.Errorf("is indented with a tab, which YAML forbids; use spaces")
+	case strings.Contains(line, "[") && strings.Contains(line, "${"):
+		return at.Errorf("is not valid YAML (%s); between [ and ], put quotes around each item that holds ${", message)
 	case strings.Contains(line, `"`) && strings.Contains(line, `\`):
 		return at.Errorf("is not valid YAML (%s); put text with backslashes in single quotes", message)
 	}

@@ -13,8 +13,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-
-	"github.com/brokerlab/brokerlab/internal/units"
 )
 
 // File is one parsed file.
@@ -28,29 +26,26 @@ type File struct {
 func Read(path string) (File, error) {
 	data, err := readBounded(path)
 	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return File{}, fmt.Errorf("%s: %w", path, err)
+		return File{}, err
 	}
 	return Parse(path, data)
 }
 
-// readBounded reads one byte past the limit, so that Parse can tell.
-func readBounded(path string) ([]byte, error) {
+// readBounded reads one byte past the limit, so that decode can tell.
+func readBounded(path string) (data []byte, err error) {
 	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		defer func() { _ = f.Close() }()
+		data, err = io.ReadAll(io.LimitReader(f, maxFileBytes+1))
 	}
-	defer func() { _ = f.Close() }()
-	return io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("%s: %w", path, pathErr.Err)
+	}
+	return data, err
 }
 
 // Parse parses the contents of a file, which positions and errors call name.
 func Parse(name string, data []byte) (File, error) {
-	if len(data) > maxFileBytes {
-		return File{}, fmt.Errorf("%s: is larger than the limit of %s for a YAML file", name, units.FormatBytes(maxFileBytes))
-	}
 	text, warnings, err := decode(name, data)
 	if err != nil {
 		return File{}, err

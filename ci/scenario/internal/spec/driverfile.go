@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
@@ -156,7 +157,7 @@ func (d *draft) readProperty(section string, p property) error {
 var plaintextListener = regexp.MustCompile(`(?i)\bplaintext://`)
 
 func translateServers(value string) (string, error) {
-	return kafkaScheme + plaintextListener.ReplaceAllString(value, ""), nil
+	return target.KafkaScheme + plaintextListener.ReplaceAllString(value, ""), nil
 }
 
 func translateMilliseconds(value string) (string, error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
@@ -37,7 +38,7 @@ func keysOf(s *Scenario) []key {
 		{"target.system", "reference", targetPart(&t.System)},
 		{"target.url", "", targetPart(&t.URL)},
 		{"target.file", "", targetPart(&t.File)},
-		{"target.nodes", "1", launchOnly(t, count(&t.Nodes, 1, maxNodes))},
+		{"target.nodes", "1", launchOnly(t, count(&t.Nodes, 1, target.MaxNodes))},
 		{"target.data_limit", "10GiB", launchOnly(t, size(&t.DataLimitBytes, 64*units.MiB, 1<<50))},
 		{targetSettings, "", launchOnly(t, settings(&t.Settings))},
 

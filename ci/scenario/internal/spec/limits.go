@@ -1,11 +1,13 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/units"
 )
 
@@ -16,7 +18,6 @@ const (
 	maxPartitions = 20_000
 	// maxConsumers is over all subscriptions of a topic.
 	maxConsumers        = 256
-	maxNodes            = 9
 	minRate, maxRate    = 0.1, 100_000_000
 	maxRun              = 7 * 24 * time.Hour
 	maxSettingNameBytes = 200
@@ -50,17 +51,17 @@ func (d *draft) checkReplicas(s *Scenario) error {
 	if err != nil {
 		return err
 	}
-	replicas, nodes, launched := s.Workload.Replicas, s.Target.Nodes, s.Target.System != ""
+	replicas, nodes, launched := s.Workload.Replicas, s.Target.Nodes, s.Target.URL == ""
 	if launched && replicas > nodes {
 		fix := fmt.Sprintf("--replicas %d", nodes)
 		if minInSync > int64(nodes) {
 			fix += fmt.Sprintf(" --set %s=%d", minInSyncKey, nodes)
 		}
-		if replicas <= systemNodes[s.Target.System] {
+		if replicas <= target.MostNodes(s.Target.System) {
 			fix = fmt.Sprintf("--nodes %d, or %s", replicas, fix)
 		}
 		return d.last("workload.replicas").errorf("%d replicas need as many nodes, but %s is launched with %d; pass %s",
-			replicas, s.Target.System, nodes, fix)
+			replicas, cmp.Or(s.Target.System, s.Target.File), nodes, fix)
 	}
 	if launched && replicas == 0 {
 		replicas = min(autoReplicas, nodes)

@@ -85,14 +85,15 @@ func TestDerivedDefaults(t *testing.T) {
 func TestTargets(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
-	file := writeFile(t, filepath.Join(dir, "sub", "mine.yaml"), "")
+	file := writeFile(t, filepath.Join(dir, "sub", "mine.yaml"), "name: mine\nnodes: 3\ncommand: [mine, '${port}']")
 	const launched = "target: {system: kafka, nodes: 3, data_limit: 1GiB, settings: {a: b}}"
 	checkEqual(t, input{scenario: launched}.mustLoad(t).Target,
 		Target{System: "kafka", Nodes: 3, DataLimitBytes: 1 << 30, Settings: map[string]string{"a": "b"}})
 	checkEqual(t, input{scenario: launched, set: "target=kafka://[::1],h:1 workload.replicas=5"}.mustLoad(t).Target,
 		Target{URL: "kafka://[::1]:9092,h:1"})
 	checkEqual(t, input{scenario: "target: kafka://h", set: "target=sub/mine.yaml"}.mustLoad(t).Target,
-		Target{File: file, Nodes: 1, DataLimitBytes: 10 << 30})
+		Target{File: file, Nodes: 3, DataLimitBytes: 10 << 30})
+	checkEqual(t, input{set: "target=sub/mine.yaml target.nodes=1"}.mustLoad(t).Target.Nodes, 1)
 
 	s, _, err := Load(Source{Scenario: writeFile(t, "sub/тест 1.yaml", "target: {file: mine.yaml}")})
 	if err != nil || s.Target.File != file || s.Name != "тест 1" {

@@ -20,7 +20,7 @@ func (d *draft) resolve() (Scenario, error) {
 	steps := []func(*Scenario) error{
 		d.checkEncoding, d.chooseTarget, d.readKeys, d.resolveSettings,
 		d.resolveIdempotence, d.resolveBuffers, d.resolvePayload,
-		d.checkNodes, d.checkTotals, d.checkReplicas, d.checkRetention,
+		d.resolveNodes, d.checkTotals, d.checkReplicas, d.checkRetention,
 	}
 	for _, step := range steps {
 		if err := step(&s); err != nil {

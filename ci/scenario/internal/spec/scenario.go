@@ -25,7 +25,7 @@ type Target struct {
 	System string
 	// URL is in the form kafka://host:port,host:port and holds no credentials.
 	URL string
-	// File is the absolute path of a target file, which this package does not read.
+	// File is the absolute path of a target file.
 	File string
 
 	// The rest is zero beside a URL.

@@ -1,26 +1,18 @@
 package spec
 
 import (
-	"errors"
-	"fmt"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/chaos/testbed"
+	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
-var (
-	// targetKeys replace one another: a run has one target.
-	targetKeys = []string{"target", "target.system", "target.url", "target.file"}
-	// systemNodes holds the most nodes of each system that can be launched.
-	systemNodes = map[string]int{"reference": 1, "kafka": maxNodes}
-	// unsupportedSystems are refused as such, rather than as typos.
-	unsupportedSystems = []string{"rabbitmq", "redis", "redis-sentinel", "redis-cluster", "nats", "http"}
+// targetKeys replace one another: a run has one target.
+var targetKeys = []string{"target", "target.system", "target.url", "target.file"}
 
-	errNotASystem = errors.New("not a system")
-)
+var targetForms = map[string]target.Form{"target": target.Any, "target.system": target.System, "target.url": target.URL, "target.file": target.File}
 
 // targetPart writes whichever of system, URL and file is set.
 func targetPart(field *string) codec {
@@ -53,10 +45,11 @@ func (d *draft) chooseTarget(s *Scenario) error {
 	if e.layer == fileLayer {
 		dir = d.scenarioDir
 	}
-	var err error
-	if s.Target, err = parseTarget(e.key, e.text, dir); err != nil {
+	ref, err := target.Parse(targetForms[e.key], e.text, dir)
+	if err != nil {
 		return e.errorf("%w", err)
 	}
+	s.Target = Target{System: ref.System, URL: ref.URL, File: ref.File}
 	if s.Target.URL == "" {
 		return nil
 	}
@@ -69,60 +62,15 @@ func (d *draft) chooseTarget(s *Scenario) error {
 	return nil
 }
 
-func (d *draft) checkNodes(s *Scenario) error {
-	if most, ok := systemNodes[s.Target.System]; ok && s.Target.Nodes > most {
+// resolveNodes lets a target file's own number of nodes stand in for the default.
+func (d *draft) resolveNodes(s *Scenario) (err error) {
+	t := &s.Target
+	if most := target.MostNodes(t.System); t.Nodes > most {
 		return d.last("target.nodes").errorf("%d nodes of %s are not supported by this release, whose limit is %d; pass --nodes %[3]d or --target kafka",
-			s.Target.Nodes, s.Target.System, most)
+			t.Nodes, t.System, most)
 	}
-	return nil
-}
-
-// parseTarget reads the value of one of targetKeys. A file is relative to dir.
-func parseTarget(key, text, dir string) (Target, error) {
-	isURL := strings.Contains(text, "://")
-	switch {
-	case strings.TrimSpace(text) == "":
-		return Target{}, errors.New("has no value; " + targetForms())
-	case key == "target.url", key == "target" && isURL:
-		url, err := parseURL(text)
-		return Target{URL: url}, err
-	case isURL:
-		return Target{}, errors.New("is a URL; put it under target.url")
+	if t.File != "" && !d.given("target.nodes") {
+		t.Nodes, err = testbed.DefaultNodes(t.File)
 	}
-	system, err := parseSystem(text)
-	if err == nil && key != "target.file" {
-		return Target{System: system}, nil
-	}
-	if path, info := findFile(text, dir); info != nil && !info.IsDir() && key != "target.system" {
-		return Target{File: path}, nil
-	}
-	ext := strings.ToLower(filepath.Ext(text))
-	switch {
-	case key == "target.file", key == "target" && (ext == ".yaml" || ext == ".yml"):
-		return Target{}, fmt.Errorf("there is no target file %s", text)
-	case !errors.Is(err, errNotASystem):
-		return Target{}, err
-	case strings.ContainsAny(text, ":@"):
-		return Target{}, missingScheme(text)
-	}
-	if nearest, ok := yamlfile.Nearest(text, systemNames()); ok {
-		return Target{}, fmt.Errorf("unknown system %.60q; did you mean %s?", text, nearest)
-	}
-	return Target{}, fmt.Errorf("%.60q is not a system, a URL or a file; %s", text, targetForms())
-}
-
-func parseSystem(text string) (string, error) {
-	if system, ok := yamlfile.Match(text, systemNames()); ok {
-		return system, nil
-	}
-	if system, ok := yamlfile.Match(text, unsupportedSystems); ok {
-		return "", fmt.Errorf("%s is not supported by this release; %s", system, targetForms())
-	}
-	return "", errNotASystem
-}
-
-func systemNames() []string { return slices.Sorted(maps.Keys(systemNodes)) }
-
-func targetForms() string {
-	return "use " + strings.Join(systemNames(), ", ") + ", kafka://HOST:PORT or a target file"
+	return err
 }

@@ -15,6 +15,7 @@ import (
 func TestYAMLLoadsAsTheSameScenario(t *testing.T) {
 	t.Chdir(t.TempDir())
 	writeFile(t, "a: #b/payload", strings.Repeat("x", 1024))
+	writeFile(t, "a: #b/target", "command: [mine]")
 	oneOf := func(values ...string) *rapid.Generator[string] { return rapid.SampledFrom(values) }
 	whole := func(least, most int, unit string) *rapid.Generator[string] {
 		return rapid.Map(rapid.IntRange(least, most), func(n int) string { return strconv.Itoa(n) + unit })
@@ -25,7 +26,7 @@ func TestYAMLLoadsAsTheSameScenario(t *testing.T) {
 	anyText := rapid.OneOf(rapid.StringN(1, 20, -1), rapid.StringOfN(rapid.RuneFrom([]rune("aZ1 .:#-'\"\\\n\u00a0{&*")), 1, 8, -1), oneOf("null", "~", "<<", "010"))
 	values := map[string]*rapid.Generator[string]{
 		"name": anyText, "seed": oneOf("0", "18446744073709551615"), "require": oneOf("", "order,no-loss"),
-		"target":            oneOf("kafka", "kafka://[::1],h", "a: #b/payload"),
+		"target":            oneOf("kafka", "kafka://[::1],h", "a: #b/target"),
 		"workload.topics":   whole(1, 3000, ""),
 		"workload.replicas": oneOf("auto", "1"), "workload.keys": whole(0, 1e6, ""),
 		"workload.rate": rapid.OneOf(oneOf("max"), fraction(0.1, 1e8)), "workload.compressibility": fraction(0, 1),

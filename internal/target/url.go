@@ -1,4 +1,4 @@
-package spec
+package target
 
 import (
 	"cmp"
@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	kafkaScheme      = "kafka://"
+	// KafkaScheme starts the URL of a Kafka-protocol cluster.
+	KafkaScheme      = "kafka://"
 	defaultKafkaPort = "9092"
 )
 
@@ -30,7 +31,7 @@ func parseURL(text string) (string, error) {
 	switch scheme {
 	case "":
 		return "", missingScheme(text)
-	case kafkaScheme:
+	case KafkaScheme:
 		return kafkaURL(text)
 	}
 	return "", fmt.Errorf("%s URLs are not supported by this release; use kafka://HOST:PORT", scheme)
@@ -43,13 +44,13 @@ func kafkaURL(list string) (string, error) {
 	}
 	var addresses []string
 	for address := range strings.SplitSeq(strings.TrimRight(list, "/, "), ",") {
-		address, err := withPort(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(address)), kafkaScheme))
+		address, err := withPort(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(address)), KafkaScheme))
 		if err != nil {
 			return "", fmt.Errorf("address %d of the URL %w; write kafka://HOST:PORT,HOST:PORT", len(addresses)+1, err)
 		}
 		addresses = append(addresses, address)
 	}
-	return kafkaScheme + strings.Join(addresses, ","), nil
+	return KafkaScheme + strings.Join(addresses, ","), nil
 }
 
 func withPort(address string) (string, error) {

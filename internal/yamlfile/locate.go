@@ -1,4 +1,4 @@
-package spec
+package yamlfile
 
 import (
 	"io/fs"
@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// findFile returns the absolute path of name in the first folder that has it.
-// The info is nil if none does.
-func findFile(name string, dirs ...string) (string, fs.FileInfo) {
+// Locate returns the absolute path of a file that a user named, in the first
+// folder that has it. The info is nil if none does.
+func Locate(name string, dirs ...string) (string, fs.FileInfo) {
 	for _, dir := range dirs {
 		// The second spelling serves a file written on Windows.
 		for _, path := range []string{name, strings.ReplaceAll(name, `\`, "/")} {

@@ -1,0 +1,98 @@
+// Package target owns how a user names what to run against: a system to launch,
+// the URL of one that runs already, or a target file.
+package target
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// MaxNodes is the most nodes that are launched of anything.
+const MaxNodes = 9
+
+var (
+	// systemNodes holds the most nodes of each system that can be launched.
+	systemNodes = map[string]int{"reference": 1, "kafka": MaxNodes}
+	// unsupportedSystems are refused as such, rather than as typos.
+	unsupportedSystems = []string{"rabbitmq", "redis", "redis-sentinel", "redis-cluster", "nats", "http"}
+)
+
+// Ref has exactly one of its fields set.
+type Ref struct {
+	System string
+	// URL is in the form kafka://host:port,host:port and holds no credentials.
+	URL string
+	// File is an absolute path.
+	File string
+}
+
+// Addresses returns the hosts and ports of a URL.
+func (r Ref) Addresses() []string { return strings.Split(strings.TrimPrefix(r.URL, KafkaScheme), ",") }
+
+// MostNodes returns how many nodes can be launched of a system, or of a target file for "".
+func MostNodes(system string) int {
+	if most, known := systemNodes[system]; known {
+		return most
+	}
+	return MaxNodes
+}
+
+// Form is which kind of target a text must name.
+type Form int
+
+// The forms.
+const (
+	Any Form = iota
+	System
+	URL
+	File
+)
+
+// Parse reads a target. A file is relative to dir, and is not opened.
+func Parse(form Form, text, dir string) (Ref, error) {
+	isURL := strings.Contains(text, "://")
+	switch {
+	case strings.TrimSpace(text) == "":
+		return Ref{}, errors.New("has no value; " + forms())
+	case form == URL, form == Any && isURL:
+		url, err := parseURL(text)
+		return Ref{URL: url}, err
+	case isURL:
+		return Ref{}, errors.New("is a URL; put it under target.url")
+	}
+	if system, ok := yamlfile.Match(text, systemNames()); ok && form != File {
+		return Ref{System: system}, nil
+	}
+	if path, info := yamlfile.Locate(text, dir); info != nil && !info.IsDir() && form != System {
+		return Ref{File: path}, nil
+	}
+	if ext := strings.ToLower(filepath.Ext(text)); form == File || form == Any && (ext == ".yaml" || ext == ".yml") {
+		return Ref{}, fmt.Errorf("there is no target file %s", text)
+	}
+	return Ref{}, unknown(text)
+}
+
+func unknown(text string) error {
+	if system, ok := yamlfile.Match(text, unsupportedSystems); ok {
+		return fmt.Errorf("%s is not supported by this release; %s", system, forms())
+	}
+	if strings.ContainsAny(text, ":@") {
+		return missingScheme(text)
+	}
+	if nearest, ok := yamlfile.Nearest(text, systemNames()); ok {
+		return fmt.Errorf("unknown system %.60q; did you mean %s?", text, nearest)
+	}
+	return fmt.Errorf("%.60q is not a system, a URL or a file; %s", text, forms())
+}
+
+func systemNames() []string { return slices.Sorted(maps.Keys(systemNodes)) }
+
+func forms() string {
+	return "use " + strings.Join(systemNames(), ", ") + ", kafka://HOST:PORT or a target file"
+}
