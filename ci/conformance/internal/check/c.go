@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,7 +14,8 @@ import (
 const (
 	pollEvery = 50 * time.Millisecond
 	// lastPoll is kept from the deadline, so that a wait fails with its own reason.
-	lastPoll = 2 * time.Second
+	lastPoll  = 2 * time.Second
+	waitedOut = ", for as long as the case could wait"
 )
 
 // C is one run of a case, for the case's own goroutine. To have two requests
@@ -33,7 +35,7 @@ type C struct {
 	nodes  Nodes
 	killed map[int32]bool
 
-	// The runner reads these even if the case never returns.
+	// The runner closes these from another goroutine when the run is cut off.
 	mu      sync.Mutex
 	open    []*Conn
 	created created
@@ -108,7 +110,8 @@ func (c *C) Eventually(try func()) {
 		case end.status != result.CaseFail:
 			panic(*end)
 		case time.Until(deadline) < lastPoll || c.ctx.Err() != nil:
-			end.failure.About += ", for as long as the case could wait"
+			// Waits may nest.
+			end.failure.About = strings.TrimSuffix(end.failure.About, waitedOut) + waitedOut
 			panic(*end)
 		}
 		time.Sleep(pollEvery)

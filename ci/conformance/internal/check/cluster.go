@@ -1,6 +1,8 @@
 package check
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -10,6 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
+
+// unlisted stands for the id of a broker that does not list itself.
+const unlisted = -1
 
 // cluster is what the target said of itself before any case ran.
 type cluster struct {
@@ -41,7 +46,7 @@ func discover(c *C, seed string) cluster {
 	}
 	if len(found.addresses) == 0 {
 		// The cases will say what is wrong with a broker that lists none.
-		found.addresses[-1] = seed
+		found.addresses[unlisted] = seed
 	}
 	return found
 }
@@ -94,6 +99,10 @@ func (c *C) dial(address string) *Conn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.open = append(c.open, conn)
+	if errors.Is(c.ctx.Err(), context.Canceled) {
+		// The runner closed the case's sockets before this one was among them.
+		conn.Close()
+	}
 	return conn
 }
 

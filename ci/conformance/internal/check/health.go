@@ -17,13 +17,13 @@ import (
 
 const (
 	probeDeadline = 10 * time.Second
-	// downProbeDeadline gets the remaining cases past a dead target quickly.
-	downProbeDeadline = time.Second
-	reviveDeadline    = 3 * time.Minute
+	// downProbeShare of the probe's deadline gets the remaining cases past a dead target quickly.
+	downProbeShare = 10
+	reviveDeadline = 3 * time.Minute
 )
 
 // incident is a node that crashed or hung while several cases ran. Each case
-// that failed then is a suspect, and runs again alone so that only the cause fails.
+// that ended then is a suspect, and runs again alone so that only the cause fails.
 type incident struct {
 	mu       sync.Mutex
 	suspects int
@@ -51,33 +51,53 @@ func (i *incident) clear(guilty bool) (blamed bool) {
 
 func (r *Runner) runBeside(ctx context.Context, c Case) result.Case {
 	r.turn.RLock()
-	if r.down.Load() {
-		if silent := r.silent(ctx, downProbeDeadline); len(silent) > 0 {
-			r.turn.RUnlock()
-			outcome := outcomeOf(c)
-			outcome.Status = result.CaseFail
-			outcome.Failure = &result.Failure{About: "the cluster before the case", Kafka: "answering", Got: notAnswering(silent)}
-			return outcome
-		}
-		r.down.Store(false)
+	if outcome, down := r.stillDown(ctx, c); down {
+		r.turn.RUnlock()
+		return outcome
 	}
 	outcome, made := r.run(ctx, c)
+	// A pass is probed too, since a crash looks like the closed connection that some cases want.
 	var silent []int32
-	if outcome.Status == result.CaseFail && ctx.Err() == nil {
-		silent = r.silent(ctx, probeDeadline)
+	if outcome.Status != result.CaseUnsupported {
+		silent = r.silent(ctx, r.probeDeadline)
 	}
 	switch {
 	case len(silent) == 0:
 		r.cleanUp(ctx, made)
 	case r.nodes == nil:
 		r.down.Store(true)
-		outcome.Detail = "afterwards, " + notAnswering(silent)
+		outcome = leftSilent(outcome, silent, "the target stopped answering while this case ran, perhaps because of another")
 	default:
 		r.incident.suspect()
 		r.turn.RUnlock()
-		return r.retrial(ctx, c, outcome, made)
+		return r.retrial(ctx, c, leftSilent(outcome, silent, ""), made)
 	}
 	r.turn.RUnlock()
+	return outcome
+}
+
+// stillDown fails a case at once on a target that has been given up, unless it is back.
+func (r *Runner) stillDown(ctx context.Context, c Case) (outcome result.Case, down bool) {
+	if !r.down.Load() {
+		return outcome, false
+	}
+	silent := r.silent(ctx, r.probeDeadline/downProbeShare)
+	if len(silent) == 0 {
+		r.down.Store(false)
+		return outcome, false
+	}
+	outcome = outcomeOf(c)
+	outcome.Status = result.CaseFail
+	outcome.Failure = &result.Failure{About: "the cluster before the case", Kafka: "answering", Got: notAnswering(silent)}
+	return outcome, true
+}
+
+// leftSilent fails a case after which brokers did not answer.
+func leftSilent(outcome result.Case, silent []int32, detail string) result.Case {
+	outcome.Status, outcome.Detail = result.CaseFail, detail
+	if outcome.Failure == nil {
+		outcome.Failure = &result.Failure{About: "the cluster after the case", Kafka: "answering", Got: notAnswering(silent)}
+	}
 	return outcome
 }
 
@@ -91,13 +111,10 @@ func (r *Runner) retrial(ctx context.Context, c Case, first result.Case, leftOve
 	}
 	r.cleanUp(ctx, leftOver)
 	outcome, made := r.run(ctx, c)
-	silent := r.silent(ctx, probeDeadline)
+	silent := r.silent(ctx, r.probeDeadline)
 	blamed := r.incident.clear(len(silent) > 0)
 	if len(silent) > 0 {
-		if outcome.Failure == nil {
-			outcome = first
-		}
-		outcome.Detail = "after this case, run alone, " + notAnswering(silent)
+		outcome = leftSilent(outcome, silent, "after this case, run alone, "+notAnswering(silent))
 		if err := r.revive(ctx); err != nil {
 			outcome.Detail += fmt.Sprintf(", and could not be revived: %v", err)
 		}
@@ -116,11 +133,19 @@ func notAnswering(brokers []int32) string {
 	return fmt.Sprintf("brokers %v do not answer", brokers)
 }
 
-// silent returns the brokers that do not answer a request for metadata.
+// silent returns the brokers that do not answer a request for metadata. A probe
+// that was cut off says nothing of them.
 func (r *Runner) silent(ctx context.Context, deadline time.Duration) (silent []int32) {
-	for _, id := range slices.Sorted(maps.Keys(r.cluster.addresses)) {
-		if end := r.call(ctx, deadline, func(c *C) { brokersKnownTo(c, id) }); end != nil && end.status == result.CaseFail {
-			silent = append(silent, id)
+	brokers := slices.Sorted(maps.Keys(r.cluster.addresses))
+	ends := make([]*ended, len(brokers))
+	var probing sync.WaitGroup
+	for i, id := range brokers {
+		probing.Go(func() { ends[i] = r.call(ctx, deadline, func(c *C) { brokersKnownTo(c, id) }) })
+	}
+	probing.Wait()
+	for i, end := range ends {
+		if end != nil && end.status == result.CaseFail && ctx.Err() == nil {
+			silent = append(silent, brokers[i])
 		}
 	}
 	return silent
@@ -137,10 +162,13 @@ func (r *Runner) revive(ctx context.Context) error {
 	if r.down.Load() {
 		return errors.New("an earlier attempt to restart it failed")
 	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	ctx, cancel := context.WithTimeout(ctx, reviveDeadline)
 	defer cancel()
-	silent := r.silent(ctx, probeDeadline)
-	if len(silent) == 0 && r.call(ctx, probeDeadline, whole) == nil {
+	silent := r.silent(ctx, r.probeDeadline)
+	if len(silent) == 0 && r.call(ctx, r.probeDeadline, whole) == nil {
 		return nil
 	}
 	// Nodes start together, since none may serve without a quorum.

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,6 +27,8 @@ type Runner struct {
 	cluster cluster
 	prefix  string
 	runs    atomic.Int64
+	// probeDeadline is how long a broker may stay silent before it counts as hung.
+	probeDeadline time.Duration
 
 	// turn is shared by cases that run side by side, and held by one that runs alone.
 	turn     sync.RWMutex
@@ -35,34 +39,52 @@ type Runner struct {
 
 // NewRunner asks the first address that answers what the target supports. Nodes may be nil.
 func NewRunner(ctx context.Context, addresses []string, nodes Nodes) (*Runner, error) {
-	r := &Runner{nodes: nodes, prefix: "brokerlab-" + strings.ToLower(rand.Text()[:10])}
+	r := &Runner{nodes: nodes, probeDeadline: probeDeadline, prefix: "brokerlab-" + strings.ToLower(rand.Text()[:10])}
 	err := errors.New("no address was given")
 	for _, address := range addresses {
 		end := r.call(ctx, discoverDeadline, func(c *C) { discover(c, address) })
 		if end == nil {
-			return r, nil
+			return r, r.checkBrokers(ctx)
 		}
 		err = fmt.Errorf("cannot reach a Kafka broker at %s: %s", address, end)
 	}
 	return nil, err
 }
 
+// checkBrokers finds the mistakes in a target's setup that would fail every case alike.
+func (r *Runner) checkBrokers(ctx context.Context) error {
+	if silent := r.silent(ctx, r.probeDeadline); len(silent) > 0 {
+		return fmt.Errorf("broker %d advertises %q, where it does not answer; make it advertise an address that this machine reaches",
+			silent[0], r.cluster.addresses[silent[0]])
+	}
+	for id := range r.cluster.addresses {
+		if r.nodes != nil && id != unlisted && !slices.Contains(r.nodes.Nodes(), strconv.Itoa(int(id))) {
+			return fmt.Errorf("the target lists broker %d, but its nodes are %v; name each node by its broker id", id, r.nodes.Nodes())
+		}
+	}
+	return nil
+}
+
 // Brokers returns how many brokers the target lists.
 func (r *Runner) Brokers() int { return len(r.cluster.addresses) }
 
 // Each calls visit for every case, several at a time and then, one at a time,
-// for those that stop nodes. A case runs only if visit calls run.
+// for those that stop nodes. A case runs only if visit calls run. Once ctx
+// has ended, what run returns says nothing of the target.
 func (r *Runner) Each(ctx context.Context, cases []Case, visit func(c Case, run func() result.Case)) {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, parallelCases)
 	for _, c := range cases {
-		if !c.StopsNodes && ctx.Err() == nil {
-			slots <- struct{}{}
-			running.Go(func() {
-				defer func() { <-slots }()
-				visit(c, func() result.Case { return r.runBeside(ctx, c) })
-			})
+		if c.StopsNodes {
+			continue
 		}
+		if slots <- struct{}{}; ctx.Err() != nil {
+			break
+		}
+		running.Go(func() {
+			defer func() { <-slots }()
+			visit(c, func() result.Case { return r.runBeside(ctx, c) })
+		})
 	}
 	running.Wait()
 	for _, c := range cases {
@@ -80,6 +102,9 @@ func (r *Runner) runAlone(ctx context.Context, c Case) result.Case {
 	}
 	r.turn.Lock()
 	defer r.turn.Unlock()
+	if outcome, down := r.stillDown(ctx, c); down {
+		return outcome
+	}
 	outcome, made := r.run(ctx, c)
 	if err := r.revive(ctx); err != nil && outcome.Failure == nil && ctx.Err() == nil {
 		outcome.Status = result.CaseFail
