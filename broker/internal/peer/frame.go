@@ -2,6 +2,7 @@ package peer
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,7 +16,8 @@ func AppendFrame(buf, payload []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(buf, uint32(len(payload))), payload...)
 }
 
-// ReadFrame returns the next frame's payload, in buf if that has room.
+// ReadFrame returns the next frame's payload, in buf if that has room. The
+// error is io.EOF only if the stream ends between frames.
 func ReadFrame(r io.Reader, buf []byte, maxBytes int) ([]byte, error) {
 	buf = slices.Grow(buf[:0], 4)[:4]
 	if _, err := io.ReadFull(r, buf); err != nil {
@@ -28,7 +30,9 @@ func ReadFrame(r io.Reader, buf []byte, maxBytes int) ([]byte, error) {
 	for buf = buf[:0]; len(buf) < int(size); {
 		have, step := len(buf), min(int(size)-len(buf), readStepBytes)
 		buf = slices.Grow(buf, step)[:have+step]
-		if _, err := io.ReadFull(r, buf[have:]); err != nil {
+		if _, err := io.ReadFull(r, buf[have:]); errors.Is(err, io.EOF) {
+			return nil, io.ErrUnexpectedEOF
+		} else if err != nil {
 			return nil, err
 		}
 	}

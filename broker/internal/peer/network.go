@@ -24,7 +24,8 @@ type Purpose byte
 const (
 	// Raft carries the quorum's messages.
 	Raft Purpose = iota + 1
-	// Join carries what a node asks before it is part of the quorum.
+	// Join carries what a node asks before it is part of the quorum. It alone is
+	// open to a node that is not among the peers, which can so be told as much.
 	Join
 	// Heartbeat carries a broker's signs of life.
 	Heartbeat
@@ -203,7 +204,7 @@ func (n *Network) readGreeting(conn net.Conn) (from int32, purpose Purpose, err 
 		return 0, 0, errors.New("it is not from a node of this version; clients use the other address")
 	case to != n.config.Self:
 		return 0, 0, fmt.Errorf("node %d takes this node for node %d; their lists of peers differ", from, to)
-	case !slices.Contains(n.Others(), from):
+	case !slices.Contains(n.Others(), from) && Purpose(rest[0]) != Join:
 		return 0, 0, fmt.Errorf("node %d is not among the peers", from)
 	}
 	return from, Purpose(rest[0]), nil

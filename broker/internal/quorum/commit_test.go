@@ -212,3 +212,19 @@ func TestCloseEndsCommitsAndIsNoFailure(t *testing.T) {
 		}
 	})
 }
+
+func TestSnapshotsBoundTheLog(t *testing.T) {
+	simulate(t, 3, func(t *testing.T, c *testCluster) {
+		c.snapshotEvery = 10
+		c.start(c.ids...)
+		c.kill(3)
+		c.commit(1, 200)
+		c.start(3)
+		c.expectEverywhere(200)
+		for id, disk := range c.disks {
+			if data, err := vfs.ReadFile(disk, logName); err != nil || len(data) > 4096 {
+				t.Errorf("the log of node %d has %d bytes: %v", id, len(data), err)
+			}
+		}
+	})
+}

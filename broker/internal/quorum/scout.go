@@ -181,6 +181,9 @@ func (s *scout) answer(_ context.Context, from int32, conn net.Conn) {
 func (s *scout) hear(asker report) report {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !slices.Contains(s.own.Nodes, asker.Node) {
+		return s.own
+	}
 	former := s.askers[asker.Node]
 	s.askers[asker.Node] = asker
 	if s.own.Cluster == nil {
