@@ -8,8 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,11 +19,14 @@ import (
 // handOverTimeout bounds how long Close waits for the other nodes.
 const handOverTimeout = 10 * time.Second
 
-// Broker is one running node. Its methods are safe for concurrent use.
+// Broker is one running node, or all the nodes of a local cluster. Its methods
+// are safe for concurrent use.
 type Broker struct {
-	addr  string
-	node  *node.Node
-	close func() error
+	addrs    []string
+	nodes    []*node.Node
+	watching sync.WaitGroup
+	done     chan struct{}
+	close    func() error
 }
 
 // Start recovers the data folder and returns once the broker serves. With
@@ -37,91 +39,130 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 	}
 	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	// The ports come first, so that a taken one leaves the folder untouched.
-	listener, err := listen(resolved.listen, "whoever reaches this port can read, write and delete every topic", logger)
+	configs, err := bind(resolved, logger)
 	if err != nil {
 		return nil, err
 	}
-	var peerListener net.Listener
-	if len(config.Peers) > 1 {
-		peerListener, err = listen(config.Peers[int(resolved.id)], "whoever reaches this port can act as a node of the cluster", logger)
-		if err != nil {
-			_ = listener.Close()
-			return nil, err
-		}
-	}
-	return start(ctx, config.DataDir, node.Config{
-		ID: resolved.id, Settings: resolved.settings, Logger: logger, Listener: listener, Advertised: resolved.advertised,
-		Peers: resolved.peers, PeerListener: peerListener, Dial: dial, Wall: time.Now, Descriptors: vfs.DescriptorLimit(),
-	})
-}
-
-// start takes over the listeners.
-func start(ctx context.Context, dataDir string, config node.Config) (*Broker, error) {
-	dir, removeDir, err := folderFor(dataDir)
-	if err == nil {
-		config.FS, err = vfs.OpenDisk(dir)
-	}
+	root, removeRoot, err := folderFor(config.DataDir)
 	if err != nil {
-		_ = config.Listener.Close()
-		if config.PeerListener != nil {
-			_ = config.PeerListener.Close()
-		}
-		return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, err)
+		unbind(configs...)
+		return nil, fmt.Errorf("cannot make a temporary data folder: %w", err)
 	}
-	b := &Broker{addr: config.Listener.Addr().String()}
-	if b.node, err = node.Start(ctx, config); err != nil {
-		_ = removeDir()
-		if ctx.Err() != nil {
-			return nil, fmt.Errorf("gave up waiting for the other nodes: %w", context.Cause(ctx))
-		}
-		return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, err)
+	b := &Broker{done: make(chan struct{})}
+	if err := b.startNodes(ctx, configs, root); err != nil {
+		_ = removeRoot()
+		return nil, err
 	}
-	config.Logger.Info("serving", "address", b.addr, "data_dir", dir)
 	b.close = sync.OnceValue(func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
-		defer cancel()
-		if err := b.node.HandOver(ctx); err != nil {
-			config.Logger.Warn("stopping without a hand-over", "cause", err)
+		// A local cluster stops as a whole, so there is nobody to hand over to.
+		if len(b.nodes) == 1 {
+			handOver(b.nodes[0], logger)
 		}
-		return errors.Join(b.node.Close(), removeDir())
+		err := b.closeNodes()
+		b.watching.Wait()
+		return errors.Join(err, removeRoot())
 	})
+	b.watch()
 	return b, nil
 }
 
-func listen(address, risk string, logger *slog.Logger) (net.Listener, error) {
-	listener, err := net.Listen("tcp", address)
+// startNodes starts all together, since none serves without the others. It takes over the listeners.
+func (b *Broker) startNodes(ctx context.Context, configs []node.Config, root string) error {
+	dirs, err := nodeFolders(root, len(configs))
 	if err != nil {
-		if failed, ok := errors.AsType[*net.OpError](err); ok {
-			err = failed.Err
-		}
-		return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
+		unbind(configs...)
+		return fmt.Errorf("cannot use the data folder %s: %w", root, err)
 	}
-	if addr := listener.Addr().(*net.TCPAddr); !addr.IP.IsLoopback() {
-		logger.Warn("listening beyond loopback without authentication or encryption: "+risk, "address", addr.String())
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	var starting sync.WaitGroup
+	var failing sync.Once
+	var failure error
+	b.nodes = make([]*node.Node, len(configs))
+	for i, config := range configs {
+		b.addrs = append(b.addrs, config.Listener.Addr().String())
+		starting.Go(func() {
+			var err error
+			if b.nodes[i], err = startNode(ctx, config, dirs[i]); err != nil {
+				failing.Do(func() { failure = err })
+				abandon()
+			}
+		})
 	}
-	return listener, nil
+	starting.Wait()
+	if failure != nil {
+		b.nodes = slices.DeleteFunc(b.nodes, func(n *node.Node) bool { return n == nil })
+		_ = b.closeNodes()
+	}
+	return failure
 }
 
-func dial(ctx context.Context, address string) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", address)
-}
-
-// folderFor returns the folder to use, and a function that removes it if it is temporary.
-func folderFor(configured string) (dir string, remove func() error, err error) {
-	if configured != "" {
-		return configured, func() error { return nil }, nil
+func startNode(ctx context.Context, config node.Config, dir string) (n *node.Node, err error) {
+	if config.FS, err = vfs.OpenDisk(dir); err != nil {
+		unbind(config)
+	} else {
+		n, err = node.Start(ctx, config)
 	}
-	dir, err = os.MkdirTemp("", "brokerlab-data-")
-	return dir, func() error { return os.RemoveAll(dir) }, err
+	switch {
+	case err == nil:
+		config.Logger.Info("serving", "address", config.Listener.Addr().String(), "data_dir", dir)
+		return n, nil
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("gave up waiting for the other nodes: %w", context.Cause(ctx))
+	default:
+		return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, err)
+	}
 }
 
-// Addr returns the HOST:PORT on which the broker listens for clients.
-func (b *Broker) Addr() string { return b.addr }
+// watch stops every node once one has stopped, since nobody could start that one again.
+func (b *Broker) watch() {
+	stop := sync.OnceFunc(func() {
+		_ = b.closeNodes() // Close gets the same errors
+		close(b.done)
+	})
+	for _, n := range b.nodes {
+		b.watching.Go(func() {
+			<-n.Done()
+			stop()
+		})
+	}
+}
+
+func handOver(n *node.Node, logger *slog.Logger) {
+	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
+	defer cancel()
+	if err := n.HandOver(ctx); err != nil {
+		logger.Warn("stopping without a hand-over", "cause", err)
+	}
+}
+
+// closeNodes closes all at once, so that no majority is left to take the others for dead.
+func (b *Broker) closeNodes() error {
+	errs := make([]error, len(b.nodes))
+	var closing sync.WaitGroup
+	for i, n := range b.nodes {
+		closing.Go(func() {
+			if errs[i] = n.Close(); errs[i] != nil && len(b.nodes) > 1 {
+				errs[i] = fmt.Errorf("node %d: %w", i+1, errs[i])
+			}
+		})
+	}
+	closing.Wait()
+	return errors.Join(errs...)
+}
+
+// Addr returns the HOST:PORT on which the broker listens for clients. Of a
+// local cluster it is node 1's, from which clients learn the others.
+func (b *Broker) Addr() string { return b.addrs[0] }
+
+// Addrs returns the HOST:PORT for clients of each node that this broker runs, in the order of their ids.
+func (b *Broker) Addrs() []string { return slices.Clone(b.addrs) }
 
 // Done is closed once the broker has stopped. A node of a cluster stops by
-// itself if it cannot store the metadata; Close then returns the cause.
-func (b *Broker) Done() <-chan struct{} { return b.node.Done() }
+// itself if it cannot store the metadata, and takes the rest of a local cluster
+// with it; Close then returns the cause.
+func (b *Broker) Done() <-chan struct{} { return b.done }
 
-// Close hands the broker's partitions to other nodes, closes every connection,
+// Close hands the broker's partitions to its peers, closes every connection,
 // syncs the logs and unlocks the data folder. Further calls return the same result.
 func (b *Broker) Close() error { return b.close() }

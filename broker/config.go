@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -16,7 +17,8 @@ import (
 )
 
 const (
-	defaultListen = "127.0.0.1:9092"
+	defaultListen   = "127.0.0.1:9092"
+	anyLoopbackPort = "127.0.0.1:0"
 	// maxNodes is a bound, since every node votes and talks to every other.
 	maxNodes = 15
 )
@@ -32,6 +34,11 @@ type Config struct {
 	// DataDir is the folder for the broker's data, created if need be. By
 	// default it is a temporary folder that [Broker.Close] removes.
 	DataDir string
+	// Nodes above 1 runs a local cluster in this process, with ids from 1, in
+	// place of NodeID and Peers. Its nodes take consecutive ports from those of
+	// Listen and Advertise, or free ones for port 0, and each has a sub-folder
+	// of DataDir. A folder keeps its number of nodes for good.
+	Nodes int
 	// NodeID is this node's broker id, 1 by default.
 	NodeID int
 	// Peers has, for each node id of a cluster, the HOST:PORT on which that node
@@ -51,7 +58,7 @@ func (c Config) Validate() error {
 	return err
 }
 
-type resolvedConfig struct {
+type resolvedNode struct {
 	id        int32
 	peers     map[int32]string
 	listen    string
@@ -59,7 +66,50 @@ type resolvedConfig struct {
 	settings  *settings.Node
 }
 
-func (c Config) resolve() (r resolvedConfig, err error) {
+// resolve returns the nodes that this process is to run.
+func (c Config) resolve() ([]resolvedNode, error) {
+	switch {
+	case c.Nodes < 0 || c.Nodes > maxNodes:
+		return nil, fmt.Errorf("%d nodes: want a number from 1 to %d", c.Nodes, maxNodes)
+	case c.Nodes > 1 && (c.NodeID != 0 || len(c.Peers) > 0):
+		return nil, errors.New("a local cluster numbers and connects its own nodes, so it takes no node id and no peers")
+	}
+	first, err := c.resolveNode()
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Nodes > 1:
+		return localCluster(first, c.Nodes)
+	default:
+		return []resolvedNode{first}, nil
+	}
+}
+
+func localCluster(first resolvedNode, size int) ([]resolvedNode, error) {
+	listen, _ := parseEndpoint(first.listen) // resolveNode has checked it
+	if port := max(listen.Port, first.advertise.Port); int(port)+size-1 > math.MaxUint16 {
+		return nil, fmt.Errorf("%d nodes take consecutive ports from %d, which runs past %d", size, port, math.MaxUint16)
+	}
+	if listen.Port == 0 && first.advertise.Port != 0 {
+		return nil, errors.New("a local cluster on free ports cannot advertise consecutive ones; name the first port to listen on")
+	}
+	var nodes []resolvedNode
+	for i := range int32(size) {
+		n := first
+		n.id = i + 1
+		n.peers[n.id] = anyLoopbackPort // in the one map that all of them share
+		if listen.Port != 0 {
+			n.listen = net.JoinHostPort(listen.Host, strconv.Itoa(int(listen.Port+i)))
+		}
+		if n.advertise.Port != 0 {
+			n.advertise.Port += i
+		}
+		nodes = append(nodes, n)
+	}
+	return nodes, nil
+}
+
+func (c Config) resolveNode() (r resolvedNode, err error) {
 	r.listen = cmp.Or(c.Listen, defaultListen)
 	if _, err := parseEndpoint(r.listen); err != nil {
 		return r, fmt.Errorf("listen address %q: %w", r.listen, err)
@@ -79,7 +129,7 @@ func (c Config) resolve() (r resolvedConfig, err error) {
 	return r, err
 }
 
-func (r *resolvedConfig) resolvePeers(self int, peers map[int]string) error {
+func (r *resolvedNode) resolvePeers(self int, peers map[int]string) error {
 	if self < 1 || self > math.MaxInt32 {
 		return fmt.Errorf("node id %d: want a number from 1 to %d", self, math.MaxInt32)
 	}
@@ -115,7 +165,7 @@ func reachable(at controller.Endpoint) bool {
 	return at.Host != "" && !net.ParseIP(at.Host).IsUnspecified() && at.Port != 0
 }
 
-func (r resolvedConfig) advertised(local net.Addr) controller.Endpoint {
+func (r resolvedNode) advertised(local net.Addr) controller.Endpoint {
 	if r.advertise.Host != "" {
 		return r.advertise
 	}
