@@ -2,24 +2,29 @@ package testbed
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker"
 	"github.com/brokerlab/brokerlab/internal/host"
+	"github.com/brokerlab/brokerlab/internal/target"
 )
 
-// reference is brokerlab's own broker.
+// reference is brokerlab's own broker, with a process for each node.
 type reference struct {
 	binary   string
+	nodes    int
 	settings map[string]string
 }
 
 func newReference(o Options) (system, error) {
-	if o.Nodes > 1 {
-		return nil, errors.New("the reference broker runs on one node")
+	if o.Nodes > target.MaxNodes {
+		return nil, fmt.Errorf("cannot launch %d nodes; the limit is %d", o.Nodes, target.MaxNodes)
 	}
 	if err := validateReference(o.Settings); err != nil {
 		return nil, err
@@ -31,7 +36,7 @@ func newReference(o Options) (system, error) {
 		}
 	}
 	maps.Copy(settings, o.Settings)
-	return &reference{binary: o.Binary, settings: settings}, nil
+	return &reference{binary: o.Binary, nodes: max(1, o.Nodes), settings: settings}, nil
 }
 
 func validateReference(settings map[string]string) error {
@@ -42,20 +47,28 @@ func (r *reference) plan(dataDir string) (*plan, error) {
 	if r.binary == "" {
 		return nil, errors.New("launching the reference broker needs the path of the brokerlab command")
 	}
-	addresses, err := freeAddresses(1)
+	addresses, err := freeAddresses(2 * r.nodes)
 	if err != nil {
 		return nil, err
 	}
-	node := &member{
-		name: "1", label: "node 1", address: addresses[0], dir: filepath.Join(dataDir, "node-1"),
-		ready: seesBrokers(addresses[0], 1),
+	var peers []string
+	for i, address := range addresses[r.nodes:] {
+		peers = append(peers, fmt.Sprintf("%d=%s", i+1, address))
 	}
-	node.command = []string{r.binary, "serve", "--listen", node.address, "--data-dir", node.dir}
-	for _, name := range slices.Sorted(maps.Keys(r.settings)) {
-		node.command = append(node.command, "--set="+name+"="+r.settings[name])
+	p := &plan{software: "brokerlab reference broker", version: host.Version(), settings: r.settings, readyTimeout: time.Minute}
+	for i, address := range addresses[:r.nodes] {
+		id := strconv.Itoa(i + 1)
+		dir := filepath.Join(dataDir, "node-"+id)
+		command := []string{r.binary, "serve", "--listen", address, "--data-dir", dir}
+		if r.nodes > 1 {
+			command = append(command, "--node-id", id, "--peers", strings.Join(peers, ","))
+		}
+		for _, name := range slices.Sorted(maps.Keys(r.settings)) {
+			command = append(command, "--set="+name+"="+r.settings[name])
+		}
+		p.nodes = append(p.nodes, &member{
+			name: id, label: "node " + id, address: address, dir: dir, command: command, ready: seesBrokers(address, 1),
+		})
 	}
-	return &plan{
-		software: "brokerlab reference broker", version: host.Version(), settings: r.settings,
-		nodes: []*member{node}, readyTimeout: time.Minute,
-	}, nil
+	return p, nil
 }

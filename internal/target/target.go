@@ -5,9 +5,7 @@ package target
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
@@ -17,8 +15,8 @@ import (
 const MaxNodes = 9
 
 var (
-	// systemNodes holds the most nodes of each system that can be launched.
-	systemNodes = map[string]int{"reference": 1, "kafka": MaxNodes}
+	// systems can be launched.
+	systems = []string{"kafka", "reference"}
 	// unsupportedSystems are refused as such, rather than as typos.
 	unsupportedSystems = []string{"rabbitmq", "redis", "redis-sentinel", "redis-cluster", "nats", "http"}
 )
@@ -34,14 +32,6 @@ type Ref struct {
 
 // Addresses returns the hosts and ports of a URL.
 func (r Ref) Addresses() []string { return strings.Split(strings.TrimPrefix(r.URL, KafkaScheme), ",") }
-
-// MostNodes returns how many nodes can be launched of a system, or of a target file for "".
-func MostNodes(system string) int {
-	if most, known := systemNodes[system]; known {
-		return most
-	}
-	return MaxNodes
-}
 
 // Form is which kind of target a text must name.
 type Form int
@@ -66,7 +56,7 @@ func Parse(form Form, text, dir string) (Ref, error) {
 	case isURL:
 		return Ref{}, errors.New("is a URL; put it under target.url")
 	}
-	if system, ok := yamlfile.Match(text, systemNames()); ok && form != File {
+	if system, ok := yamlfile.Match(text, systems); ok && form != File {
 		return Ref{System: system}, nil
 	}
 	if path, info := yamlfile.Locate(text, dir); info != nil && !info.IsDir() && form != System {
@@ -85,14 +75,12 @@ func unknown(text string) error {
 	if strings.ContainsAny(text, ":@") {
 		return missingScheme(text)
 	}
-	if nearest, ok := yamlfile.Nearest(text, systemNames()); ok {
+	if nearest, ok := yamlfile.Nearest(text, systems); ok {
 		return fmt.Errorf("unknown system %.60q; did you mean %s?", text, nearest)
 	}
 	return fmt.Errorf("%.60q is not a system, a URL or a file; %s", text, forms())
 }
 
-func systemNames() []string { return slices.Sorted(maps.Keys(systemNodes)) }
-
 func forms() string {
-	return "use " + strings.Join(systemNames(), ", ") + ", kafka://HOST:PORT or a target file"
+	return "use " + strings.Join(systems, ", ") + ", kafka://HOST:PORT or a target file"
 }

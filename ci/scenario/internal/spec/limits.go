@@ -57,7 +57,7 @@ func (d *draft) checkReplicas(s *Scenario) error {
 		if minInSync > int64(nodes) {
 			fix += fmt.Sprintf(" --set %s=%d", minInSyncKey, nodes)
 		}
-		if replicas <= target.MostNodes(s.Target.System) {
+		if replicas <= target.MaxNodes {
 			fix = fmt.Sprintf("--nodes %d, or %s", replicas, fix)
 		}
 		return d.last("workload.replicas").errorf("%d replicas need as many nodes, but %s is launched with %d; pass %s",

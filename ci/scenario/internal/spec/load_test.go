@@ -193,7 +193,7 @@ func TestUnsupportedFeaturesAndTargets(t *testing.T) {
 		{set: "workload.pattern=queue"}:         "queue is not supported",
 		{set: "workload.delivery=exactly-once"}: "exactly-once is not supported",
 		{scenario: "faults:\n  - {do: kill}"}:   "s.yaml:1: faults: …not supported",
-		{set: "target.nodes=3"}:                 "3 nodes of reference",
+		{set: "target.nodes=10"}:                "limit of 9",
 		{set: "target=kafka target.nodes=10"}:   "limit of 9",
 		{set: "target=redis"}:                   "redis is not supported",
 		{set: "target=kafak"}:                   "did you mean kafka?",

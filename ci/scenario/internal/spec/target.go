@@ -65,10 +65,6 @@ func (d *draft) chooseTarget(s *Scenario) error {
 // resolveNodes lets a target file's own number of nodes stand in for the default.
 func (d *draft) resolveNodes(s *Scenario) (err error) {
 	t := &s.Target
-	if most := target.MostNodes(t.System); t.Nodes > most {
-		return d.last("target.nodes").errorf("%d nodes of %s are not supported by this release, whose limit is %d; pass --nodes %[3]d or --target kafka",
-			t.Nodes, t.System, most)
-	}
 	if t.File != "" && !d.given("target.nodes") {
 		t.Nodes, err = testbed.DefaultNodes(t.File)
 	}
