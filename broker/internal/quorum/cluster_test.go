@@ -207,13 +207,13 @@ func (c *testCluster) delay(d time.Duration) {
 	}
 }
 
-// leader returns who leads according to a node that has just passed a barrier.
-func (c *testCluster) leader(asked int32) int32 {
+// leader returns who leads according to node 1, once that has passed a barrier.
+func (c *testCluster) leader() int32 {
 	c.t.Helper()
-	c.count(asked)
-	leader, known := c.quorum(asked).Leader()
+	c.count(1)
+	leader, known := c.quorum(1).Leader()
 	if !known {
-		c.t.Fatalf("node %d knows no leader", asked)
+		c.t.Fatal("node 1 knows no leader")
 	}
 	return leader
 }

@@ -40,7 +40,7 @@ func TestConcurrentCommitsTakeEffectOnce(t *testing.T) {
 func TestABusyLeaderStarvesNobody(t *testing.T) {
 	simulate(t, 3, func(t *testing.T, c *testCluster) {
 		c.start(c.ids...)
-		leader := c.leader(1)
+		leader := c.leader()
 		far := c.others(leader)[0]
 		c.delay(5 * time.Millisecond)
 		c.net.SetDelay(hostName(far), hostName(leader), 400*time.Millisecond)
@@ -94,7 +94,7 @@ func TestALoserWithNothingLeftToProposeHoldsNobodyUp(t *testing.T) {
 func TestALaggingNodeDecidesOnCurrentState(t *testing.T) {
 	simulate(t, 3, func(_ *testing.T, c *testCluster) {
 		c.start(c.ids...)
-		leader := c.leader(1)
+		leader := c.leader()
 		c.net.SetDelay(hostName(leader), hostName(c.others(leader)[0]), 300*time.Millisecond)
 		c.commit(leader, 3)
 		c.expectEverywhere(3)
@@ -105,7 +105,7 @@ func TestASnapshotTellsTheOutcome(t *testing.T) {
 	simulate(t, 3, func(t *testing.T, c *testCluster) {
 		c.snapshotEvery = 3
 		c.start(c.ids...)
-		leader := c.leader(1)
+		leader := c.leader()
 		deaf := c.others(leader)[0]
 		c.expectEverywhere(0)
 		c.net.Block(hostName(leader), hostName(deaf), true)
@@ -127,7 +127,7 @@ func TestASnapshotTellsTheOutcome(t *testing.T) {
 func TestSeveralMegabytes(t *testing.T) {
 	simulate(t, 3, func(t *testing.T, c *testCluster) {
 		c.start(c.ids...)
-		follower := c.others(c.leader(1))[0]
+		follower := c.others(c.leader())[0]
 		err := c.quorum(follower).Commit(t.Context(), func(s *controller.State) []controller.Record {
 			records, _ := s.DecideProducerIDs()
 			return slices.Repeat(records, 80_000)
@@ -171,7 +171,7 @@ func TestAFailedDiskEndsANodesPart(t *testing.T) {
 			simulate(t, 3, func(t *testing.T, c *testCluster) {
 				c.snapshotEvery = 3
 				c.start(c.ids...)
-				leader, broken := c.leader(1), errors.New("broken")
+				leader, broken := c.leader(), errors.New("broken")
 				c.commit(leader, 1)
 				var failed atomic.Bool
 				c.disks[leader].Intercept(func(op vfs.Op, _ string) error {

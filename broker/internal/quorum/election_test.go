@@ -61,7 +61,7 @@ func TestGoneElectsAtOnceInOneTerm(t *testing.T) {
 			for _, gap := range []time.Duration{0, 30 * time.Millisecond} {
 				simulate(t, 3, func(t *testing.T, c *testCluster) {
 					c.start(c.ids...)
-					leader := c.leader(1)
+					leader := c.leader()
 					rest := c.others(leader)
 					c.delay(time.Millisecond)
 					if lagging >= 0 {
@@ -91,7 +91,7 @@ func TestGoneElectsAtOnceInOneTerm(t *testing.T) {
 func TestNothingShortOfSilenceUnseatsALeader(t *testing.T) {
 	simulate(t, 3, func(t *testing.T, c *testCluster) {
 		c.start(c.ids...)
-		leader := c.leader(1)
+		leader := c.leader()
 		follower := c.others(leader)[0]
 		time.Sleep(time.Second)
 		term := func() uint64 {
@@ -124,7 +124,7 @@ func TestNothingShortOfSilenceUnseatsALeader(t *testing.T) {
 func TestACutOffLeaderDecidesNothing(t *testing.T) {
 	simulate(t, 3, func(t *testing.T, c *testCluster) {
 		c.start(c.ids...)
-		leader := c.leader(1)
+		leader := c.leader()
 		c.isolate(leader, true)
 		if _, err := c.read(c.quorum(leader), 100*time.Millisecond); !errors.Is(err, kerr.RequestTimedOut) {
 			t.Errorf("a barrier returned %v", err)
@@ -145,7 +145,7 @@ func TestResignPicksTheMostCaughtUpVoter(t *testing.T) {
 	for lagging := range 2 {
 		simulate(t, 3, func(t *testing.T, c *testCluster) {
 			c.start(c.ids...)
-			leader := c.leader(1)
+			leader := c.leader()
 			rest := c.others(leader)
 			c.isolate(rest[lagging], true)
 			c.commit(leader, 1)
@@ -165,7 +165,7 @@ func TestResignWithNobodyToTakeOver(t *testing.T) {
 	for _, size := range []int32{1, 3} {
 		simulate(t, size, func(t *testing.T, c *testCluster) {
 			c.start(c.ids...)
-			leader := c.leader(1)
+			leader := c.leader()
 			c.kill(c.others(leader)...)
 			synctest.Wait()
 			if err := c.quorum(leader).Resign(t.Context()); (err == nil) != (size == 1) {

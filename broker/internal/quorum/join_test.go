@@ -89,7 +89,7 @@ func TestANodeLagsThroughAReplacement(t *testing.T) {
 		// Node 5 has to follow a leader that it has never heard of.
 		c.quorum(1).calls <- func(l *loop) { l.raft.TransferLeader(l.self.RaftID) }
 		time.Sleep(time.Second)
-		if leader := c.leader(1); leader != 1 {
+		if leader := c.leader(); leader != 1 {
 			t.Fatalf("node %d leads", leader)
 		}
 		c.start(5)
@@ -131,7 +131,7 @@ func TestAFolderFromAnotherClusterIsRefused(t *testing.T) {
 func TestAnOldCopyIsRefused(t *testing.T) {
 	simulate(t, 3, func(_ *testing.T, c *testCluster) {
 		c.start(c.ids...)
-		id := c.others(c.leader(1))[0]
+		id := c.others(c.leader())[0]
 		old := c.disks[id].PowerCut(nil)
 		c.commit(id, 3)
 		c.kill(id)

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	firstSurveyPause   = time.Millisecond
+	firstSurveyPause   = 5 * time.Millisecond
 	slowestSurveyPause = 200 * time.Millisecond
 	exchangeTimeout    = 2 * time.Second
 	complaintInterval  = 5 * time.Second
