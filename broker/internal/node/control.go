@@ -46,3 +46,7 @@ func (n *Node) MoveLeader(ctx context.Context, topic string, partition, to int32
 	}
 	return n.replicator.MoveLeader(ctx, p.ID, to)
 }
+
+// Observe calls observer with the metadata as this node has it, and then after
+// each change. It must be quick, and must neither change nor keep the state.
+func (n *Node) Observe(observer func(*controller.State)) { n.quorum.Observe(observer) }

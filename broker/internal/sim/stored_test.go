@@ -1,0 +1,66 @@
+package sim
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/brokerlab/brokerlab/broker/internal/seglog"
+	"github.com/brokerlab/brokerlab/broker/internal/vfs"
+)
+
+// stored is a replica's log, committed or not.
+type stored struct {
+	start, end int64
+	batches    []byte
+}
+
+// readDisk recovers a copy of a replica's log, and reads it from an offset or its start.
+func (c *cluster) readDisk(id, partition int32, from int64) stored {
+	c.t.Helper()
+	dir := fmt.Sprintf("logs/%s-%d", c.partition(partition).id.Topic, partition)
+	c.mu.Lock()
+	disk := c.disks[id].Kill()
+	c.mu.Unlock()
+	options := seglog.Options{Files: vfs.NewPool(disk, 64), Logger: slog.New(slog.DiscardHandler), SegmentBytes: 1 << 30, SegmentMillis: math.MaxInt64}
+	log, err := seglog.Open(dir, options, time.Now().UnixMilli())
+	if err != nil {
+		c.t.Fatalf("opening partition %d on node %d: %v", partition, id, err)
+	}
+	s := stored{start: log.StartOffset(), end: log.EndOffset()}
+	for offset := max(from, s.start); offset < s.end; {
+		slice, err := log.Read(seglog.Query{Offset: offset, Limit: s.end, MaxBytes: math.MaxInt32, AtLeastOne: true})
+		data := make([]byte, slice.Span.Len())
+		if err == nil {
+			err = slice.Span.Read(data, 0)
+		}
+		slice.Span.Release()
+		records := recordsIn(data, offset)
+		if err != nil || len(records) == 0 || records[0].offset != offset {
+			c.t.Fatalf("reading offset %d of partition %d on node %d: got %v, %v", offset, partition, id, records, err)
+		}
+		s.batches, offset = append(s.batches, data...), offset+int64(len(records))
+	}
+	return s
+}
+
+// identicalLog returns what all replicas hold, from the highest of their start offsets.
+func (c *cluster) identicalLog(partition int32) stored {
+	c.t.Helper()
+	replicas := c.partition(partition).Replicas
+	var start int64
+	for _, id := range replicas {
+		start = max(start, c.readDisk(id, partition, math.MaxInt64).start)
+	}
+	first := c.readDisk(replicas[0], partition, start)
+	for _, id := range replicas[1:] {
+		if other := c.readDisk(id, partition, start); other.end != first.end || !bytes.Equal(other.batches, first.batches) {
+			c.t.Errorf("diverged: from offset %d of partition %d, node %d has\n%v\nand node %d has\n%v",
+				start, partition, replicas[0], recordsIn(first.batches, start), id, recordsIn(other.batches, start))
+		}
+	}
+	first.start = start
+	return first
+}
