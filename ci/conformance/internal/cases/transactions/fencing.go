@@ -23,8 +23,7 @@ var fencingCases = check.InArea("transactions",
 		Why:  "A producer that died would otherwise block read_committed consumers for ever, and one that stalled must learn that its records are gone.",
 		Run: func(c *check.C) {
 			p, stalled := timedOut(c)
-			// Kafka's releases differ on whether this counts as being fenced.
-			c.Code(stalled.tryEnd(commit), kerr.ProducerFenced, kerr.InvalidProducerEpoch)
+			stalled.wantFenced(kmsg.EndTxn, stalled.tryEnd(commit))
 			c.Code(stalled.tryWrite(p, "late"), kerr.InvalidProducerEpoch)
 			wantCommitted(c, p)
 		},

@@ -65,6 +65,7 @@ var offsetCases = check.InArea("transactions",
 			input, g, zombie := withPendingOffset(c)
 			zombie.successor()
 			wantStableOffset(c, g, input, settledOffset)
+			// Kafka answers the first, and producers take either to mean that they are fenced.
 			c.Code(zombie.trySendOffset(g, zombie.offsetRequest(g, input, 20)), kerr.InvalidProducerEpoch, kerr.ProducerFenced)
 		},
 	},
@@ -74,7 +75,7 @@ var offsetCases = check.InArea("transactions",
 		Run: func(c *check.C) {
 			c.NeedSetting("transaction.partition.verification.enable", "true")
 			input, g, p := kit.NewPartition(c), groupkit.New(c), newProducer(c)
-			c.Code(p.trySendOffset(g, p.offsetRequest(g, input, 5)), kerr.InvalidTxnState, kerr.TransactionAbortable)
+			wantOutsideTransaction(c, p.trySendOffset(g, p.offsetRequest(g, input, 5)))
 			c.OK(g.FetchStable(input).ErrorCode)
 		},
 	},

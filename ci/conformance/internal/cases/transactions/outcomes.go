@@ -80,7 +80,7 @@ var outcomeCases = check.InArea("transactions",
 			c.NeedSetting("transaction.partition.verification.enable", "true")
 			partitions, p := kit.NewTopic(c, 2, 1).Partitions, newProducer(c)
 			p.write(partitions[0], "added")
-			c.Code(p.tryWrite(partitions[1], "not added"), kerr.InvalidTxnState, kerr.TransactionAbortable)
+			wantOutsideTransaction(c, p.tryWrite(partitions[1], "not added"))
 			check.Equal(c, "the end offset", partitions[1].End(), 0)
 		},
 	},
@@ -92,7 +92,7 @@ var outcomeCases = check.InArea("transactions",
 			to, p := kit.NewPartition(c), newProducer(c)
 			p.transact(abort, to, "in time")
 			awaitSettled(c, to)
-			c.Code(p.tryWrite(to, "delayed"), kerr.InvalidTxnState, kerr.TransactionAbortable)
+			wantOutsideTransaction(c, p.tryWrite(to, "delayed"))
 			to.WantValues("in time")
 		},
 	},

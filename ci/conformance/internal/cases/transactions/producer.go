@@ -244,3 +244,10 @@ func (p *producer) wantFenced(key kmsg.Key, code int16) {
 		p.c.Code(code, kerr.ProducerFenced)
 	}
 }
+
+// wantOutsideTransaction fails the case unless a write was refused as belonging to no open
+// transaction. Kafka mostly picks the code by the request's version, but beside other
+// producers it has given TRANSACTION_ABORTABLE to a version that predates it.
+func wantOutsideTransaction(c *check.C, code int16) {
+	c.Code(code, kerr.InvalidTxnState, kerr.TransactionAbortable)
+}
