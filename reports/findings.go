@@ -44,8 +44,10 @@ type threshold struct {
 func (t threshold) Comparison() string { return "got " + t.Got + ", want " + t.Want }
 
 // Outcome is the verdict as a status.
-func (r run) Outcome() status {
-	switch r.Verdict {
+func (r run) Outcome() status { return statusOf(r.Verdict) }
+
+func statusOf(verdict result.Verdict) status {
+	switch verdict {
 	case result.Pass:
 		return status{good, "Pass"}
 	case result.Fail:

@@ -1,7 +1,7 @@
 package reports
 
 import (
-	_ "embed"
+	"embed"
 	"html/template"
 	"io"
 	"strings"
@@ -12,17 +12,21 @@ import (
 	"github.com/brokerlab/brokerlab/reports/internal/page"
 )
 
-//go:embed run.html.tmpl
-var runSource string
+//go:embed *.html.tmpl
+var templateFiles embed.FS
 
-var runTemplate = template.Must(template.New("run").Funcs(template.FuncMap{"count": format.Count}).Parse(runSource))
+var templates = template.Must(template.New("").Funcs(template.FuncMap{"count": format.Count}).ParseFS(templateFiles, "*.html.tmpl"))
 
 func writeHTML(w io.Writer, r run) error {
+	return writePage(w, "run.html.tmpl", r.Outcome().Text+": "+r.Name, r)
+}
+
+func writePage(w io.Writer, name, title string, d document) error {
 	var body strings.Builder
-	if err := runTemplate.Execute(&body, r); err != nil {
+	if err := templates.ExecuteTemplate(&body, name, d); err != nil {
 		return err
 	}
-	return page.Write(w, r.Outcome().Text+": "+r.Name+" · brokerlab", template.HTML(body.String()))
+	return page.Write(w, title+" · brokerlab", template.HTML(body.String()))
 }
 
 // figure is a chart and the table behind it.

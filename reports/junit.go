@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/brokerlab/brokerlab/internal/result"
 )
@@ -12,7 +13,7 @@ import (
 type junitSuites struct {
 	XMLName xml.Name `xml:"testsuites"`
 	junitTotals
-	Suite junitSuite `xml:"testsuite"`
+	Suites []junitSuite `xml:"testsuite"`
 }
 
 type junitTotals struct {
@@ -39,6 +40,7 @@ type junitProperty struct {
 type junitCase struct {
 	Class   string        `xml:"classname,attr"`
 	Name    string        `xml:"name,attr"`
+	Time    string        `xml:"time,attr,omitempty"`
 	Failure *junitMessage `xml:"failure"`
 	Error   *junitMessage `xml:"error"`
 	Skipped *junitMessage `xml:"skipped"`
@@ -51,7 +53,7 @@ type junitMessage struct {
 }
 
 func writeJUnit(w io.Writer, r run) error {
-	cases := []junitCase{verdictCase(r)}
+	cases := []junitCase{verdictCase("brokerlab."+r.Name, r.Verdict, r.Headline(), r.Reasons, terminalSummary(r, false))}
 	for _, c := range r.Checks() {
 		cases = append(cases, statusCase("brokerlab."+r.Name+".checks", c.Kind, c.Status, checkDetail(c)))
 	}
@@ -61,7 +63,7 @@ func writeJUnit(w io.Writer, r run) error {
 	}
 
 	suite := junitSuite{
-		junitTotals: junitTotals{Name: r.Name, Tests: len(cases), Time: fmt.Sprintf("%.3f", r.WarmupS+r.DurationS)},
+		junitTotals: junitTotals{Name: r.Name, Time: fmt.Sprintf("%.3f", r.WarmupS+r.DurationS)},
 		Properties: []junitProperty{
 			{"format_version", fmt.Sprint(r.Version)},
 			{"verdict", string(r.Verdict)},
@@ -70,21 +72,33 @@ func writeJUnit(w io.Writer, r run) error {
 		},
 		Cases: cases,
 	}
-	if !r.Started.IsZero() {
-		// JUnit's schema has no place for a zone.
-		suite.Timestamp = r.Started.UTC().Format("2006-01-02T15:04:05")
-	}
-	for _, c := range cases {
-		switch {
-		case c.Failure != nil:
-			suite.Failures++
-		case c.Error != nil:
-			suite.Errors++
-		case c.Skipped != nil:
-			suite.Skipped++
+	return writeSuites(w, suite.junitTotals, r.Started, suite)
+}
+
+// writeSuites does the counting, for each suite and for the whole.
+func writeSuites(w io.Writer, whole junitTotals, started time.Time, suites ...junitSuite) error {
+	for i := range suites {
+		suite := &suites[i]
+		if !started.IsZero() {
+			// JUnit's schema has no place for a zone.
+			suite.Timestamp = started.UTC().Format("2006-01-02T15:04:05")
 		}
+		suite.Tests = len(suite.Cases)
+		for _, c := range suite.Cases {
+			switch {
+			case c.Failure != nil:
+				suite.Failures++
+			case c.Error != nil:
+				suite.Errors++
+			case c.Skipped != nil:
+				suite.Skipped++
+			}
+		}
+		whole.Tests += suite.Tests
+		whole.Failures += suite.Failures
+		whole.Errors += suite.Errors
 	}
-	document, err := xml.MarshalIndent(junitSuites{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")
+	document, err := xml.MarshalIndent(junitSuites{junitTotals: whole, Suites: suites}, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -94,10 +108,10 @@ func writeJUnit(w io.Writer, r run) error {
 
 // verdictCase makes the suite red whenever the run did not pass. Inconclusive
 // is an error, because CI systems show a suite of skipped cases as green.
-func verdictCase(r run) junitCase {
-	c := junitCase{Class: "brokerlab." + r.Name, Name: "verdict", Output: terminalSummary(r, false)}
-	why := &junitMessage{r.Outcome().Text + ": " + r.Headline(), strings.Join(r.Reasons, "\n")}
-	switch r.Verdict {
+func verdictCase(class string, verdict result.Verdict, headline string, reasons []string, output string) junitCase {
+	c := junitCase{Class: class, Name: "verdict", Output: output}
+	why := &junitMessage{statusOf(verdict).Text + ": " + headline, strings.Join(reasons, "\n")}
+	switch verdict {
 	case result.Pass:
 	case result.Fail:
 		c.Failure = why

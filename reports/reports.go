@@ -10,33 +10,49 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
 
 // ErrBadResult is wrapped by errors that are the fault of the input: a run
 // folder that is missing, or whose result.json cannot be understood.
 var ErrBadResult = errors.New("bad result")
 
-// Render reads result.json in runDir and writes report.html, junit.xml and
-// summary.md into outDir, which it creates if need be. The HTML page names the
-// other files that runDir holds, so render after they are written.
+// document is a saved result of any kind, ready to be shown.
+type document interface {
+	files() []file
+	summary(color bool) string
+}
+
+type file struct {
+	name  string
+	write func(io.Writer) error
+}
+
+func load(dir string) (document, error) {
+	if result.IsConformance(dir) {
+		return loadMatrix(dir)
+	}
+	return loadRun(dir)
+}
+
+func badResult(err error) error { return fmt.Errorf("%w: %s", ErrBadResult, format.Plain(err.Error())) }
+
+// Render reads result.json in runDir and writes report.html, junit.xml and, for
+// a run with load, summary.md into outDir, which it creates if need be. The HTML
+// page names the other files that runDir holds, so render after they are written.
 func Render(runDir, outDir string) error {
-	r, err := loadRun(runDir)
+	d, err := load(runDir)
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(outDir, 0o755); err != nil {
 		return fmt.Errorf("create the report folder: %w", err)
 	}
-	for _, file := range []struct {
-		name  string
-		write func(io.Writer, run) error
-	}{
-		{"report.html", writeHTML},
-		{"junit.xml", writeJUnit},
-		{"summary.md", writeMarkdown},
-	} {
+	for _, file := range d.files() {
 		var content bytes.Buffer
-		if err := file.write(&content, r); err != nil {
+		if err := file.write(&content); err != nil {
 			return fmt.Errorf("render %s: %w", file.name, err)
 		}
 		if err := os.WriteFile(filepath.Join(outDir, file.name), content.Bytes(), 0o644); err != nil {
@@ -49,11 +65,11 @@ func Render(runDir, outDir string) error {
 // Summary writes a short account of the run in runDir, verdict first, that
 // fits a terminal of 100 columns. With color it uses ANSI escape sequences.
 func Summary(w io.Writer, runDir string, color bool) error {
-	r, err := loadRun(runDir)
+	d, err := load(runDir)
 	if err != nil {
 		return err
 	}
-	if _, err := io.WriteString(w, terminalSummary(r, color)); err != nil {
+	if _, err := io.WriteString(w, d.summary(color)); err != nil {
 		return fmt.Errorf("write the summary: %w", err)
 	}
 	return nil

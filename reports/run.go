@@ -1,7 +1,7 @@
 package reports
 
 import (
-	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -31,7 +31,7 @@ var companionFiles = []pair{
 func loadRun(dir string) (run, error) {
 	saved, err := result.Load(dir)
 	if err != nil {
-		return run{}, fmt.Errorf("%w: %s", ErrBadResult, format.Plain(err.Error()))
+		return run{}, badResult(err)
 	}
 	makePlain(reflect.ValueOf(saved).Elem())
 
@@ -43,6 +43,16 @@ func loadRun(dir string) (run, error) {
 	}
 	return r, nil
 }
+
+func (r run) files() []file {
+	return []file{
+		{"report.html", func(w io.Writer) error { return writeHTML(w, r) }},
+		{"junit.xml", func(w io.Writer) error { return writeJUnit(w, r) }},
+		{"summary.md", func(w io.Writer) error { return writeMarkdown(w, r) }},
+	}
+}
+
+func (r run) summary(color bool) string { return terminalSummary(r, color) }
 
 // makePlain disarms every string under v. It reflects so that a field added to
 // the result cannot be forgotten.

@@ -3,6 +3,7 @@ package reports
 import (
 	"slices"
 
+	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
 
@@ -31,7 +32,7 @@ func (r run) Setup() []factSheet {
 	for _, v := range r.Versions {
 		add("versions", pair{v.Name, v.Version})
 	}
-	for _, fact := range r.machineFacts() {
+	for _, fact := range machineFacts(r.Machine) {
 		add("generator's machine", fact)
 	}
 	return sheets
@@ -59,8 +60,7 @@ func (r run) runFacts() []pair {
 	return withoutBlanks(append(facts, pair{"Compression", compression}))
 }
 
-func (r run) machineFacts() []pair {
-	m := r.Machine
+func machineFacts(m result.Machine) []pair {
 	facts := []pair{{"System", m.OS}, {"Architecture", m.Arch}, {"Kernel", m.Kernel}, {"Processor", m.CPU}}
 	if m.Cores > 0 {
 		facts = append(facts, pair{"Cores", format.Count(int64(m.Cores))})

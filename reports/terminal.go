@@ -24,7 +24,7 @@ type terminal struct {
 
 func terminalSummary(r run, color bool) string {
 	t := &terminal{color: color}
-	t.verdict(r)
+	t.verdict(r.Outcome(), r.Headline(), r.Reasons)
 	t.out.WriteString("\n")
 	t.part("Run", r.Name+": "+r.Subject())
 	t.part("Promise", r.Promise...)
@@ -40,23 +40,26 @@ func terminalSummary(r run, color bool) string {
 	for _, e := range r.Expectations() {
 		t.finding(e.Status.Tone, e.Name+" "+e.Status.Text, e.Comparison())
 	}
-	if len(r.Warnings) > 0 {
-		t.out.WriteString("\n")
-	}
-	for _, warning := range r.Warnings {
-		t.label = status{doubt, "Warning"}
-		t.paragraph("", warning)
-	}
+	t.warnings(r.Warnings)
 	return t.out.String()
 }
 
-func (t *terminal) verdict(r run) {
-	outcome := r.Outcome()
+func (t *terminal) warnings(warnings []string) {
+	if len(warnings) > 0 {
+		t.out.WriteString("\n")
+	}
+	for _, warning := range warnings {
+		t.label = status{doubt, "Warning"}
+		t.paragraph("", warning)
+	}
+}
+
+func (t *terminal) verdict(outcome status, headline string, reasons []string) {
 	word := strings.ToUpper(outcome.Text)
-	lines := format.Wrap(word+"  "+r.Headline(), terminalColumns)
+	lines := format.Wrap(word+"  "+headline, terminalColumns)
 	lines[0] = t.paint(outcome.Tone, word) + strings.TrimPrefix(lines[0], word)
 	t.out.WriteString(strings.Join(lines, "\n") + "\n")
-	for _, reason := range r.Reasons {
+	for _, reason := range reasons {
 		t.out.WriteString("  - " + strings.Join(format.Wrap(reason, terminalColumns-4), "\n    ") + "\n")
 	}
 }

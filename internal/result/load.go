@@ -17,17 +17,48 @@ import (
 // Load reads result.json from the run folder dir. It ignores fields that it
 // does not know, so that adding one needs no new format version.
 func Load(dir string) (*Run, error) {
+	var r Run
+	if err := load(dir, &r, &r.Verdict); err != nil {
+		return nil, err
+	}
+	return &r, nil
+}
+
+// LoadConformance is Load for the folder of a conformance run.
+func LoadConformance(dir string) (*Conformance, error) {
+	var c Conformance
+	if err := load(dir, &c, &c.Verdict); err != nil {
+		return nil, err
+	}
+	if err := c.validate(); err != nil {
+		return nil, fmt.Errorf("%s: malformed: %w", filepath.Join(dir, fileName), err)
+	}
+	return &c, nil
+}
+
+// IsConformance reports whether dir holds the result of a conformance run.
+func IsConformance(dir string) bool {
+	var header struct {
+		Verdict Verdict `json:"verdict"`
+		Suite   string  `json:"suite"`
+	}
+	// Whichever loader comes next reports the error.
+	_ = load(dir, &header, &header.Verdict)
+	return header.Suite != ""
+}
+
+func load[T any](dir string, into *T, verdict *Verdict) error {
 	if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("no run at %s: the folder does not exist", dir)
+		return fmt.Errorf("no run at %s: the folder does not exist", dir)
 	} else if err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("no run at %s: that is a file; name the folder that holds %s", dir, fileName)
+		return fmt.Errorf("no run at %s: that is a file; name the folder that holds %s", dir, fileName)
 	}
 	path := filepath.Join(dir, fileName)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("no run at %s: the folder has no %s", dir, fileName)
+		return fmt.Errorf("no run at %s: the folder has no %s", dir, fileName)
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 
 	// The version comes first, since a newer format may not fit Run at all.
@@ -35,24 +66,23 @@ func Load(dir string) (*Run, error) {
 		Version int `json:"version"`
 	}
 	if err := json.Unmarshal(data, &header); err != nil {
-		return nil, explain(path, data, err)
+		return explain(path, data, err)
 	}
 	if header.Version < 1 {
-		return nil, fmt.Errorf("%s: has no valid format version, so it is not a brokerlab result", path)
+		return fmt.Errorf("%s: has no valid format version, so it is not a brokerlab result", path)
 	}
 	if header.Version > FormatVersion {
-		return nil, fmt.Errorf("%s: format version %d is newer than this brokerlab reads (%d); upgrade brokerlab",
+		return fmt.Errorf("%s: format version %d is newer than this brokerlab reads (%d); upgrade brokerlab",
 			path, header.Version, FormatVersion)
 	}
 
-	var r Run
-	if err := json.Unmarshal(data, &r); err != nil {
-		return nil, explain(path, data, err)
+	if err := json.Unmarshal(data, into); err != nil {
+		return explain(path, data, err)
 	}
-	if r.Verdict != Pass && r.Verdict != Fail && r.Verdict != Inconclusive {
-		return nil, fmt.Errorf("%s: unknown verdict %q; want pass, fail or inconclusive", path, r.Verdict)
+	if *verdict != Pass && *verdict != Fail && *verdict != Inconclusive {
+		return fmt.Errorf("%s: unknown verdict %q; want pass, fail or inconclusive", path, *verdict)
 	}
-	return &r, nil
+	return nil
 }
 
 // explain restates a decoding error in terms of the file rather than of Go.

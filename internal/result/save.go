@@ -14,14 +14,22 @@ const fileName = "result.json"
 
 // Save writes r as result.json in dir, which it creates if need be, and stamps
 // it with FormatVersion. A reader sees the old file or the new one, never a part.
-func Save(dir string, r *Run) error {
+func Save(dir string, r *Run) error { return save(dir, asWritten(*r)) }
+
+// SaveConformance is Save for a conformance run.
+func SaveConformance(dir string, c Conformance) error {
+	c.Version, c.Cases = FormatVersion, orEmpty(c.Cases)
+	return save(dir, c)
+}
+
+func save[T Run | Conformance](dir string, content T) error {
 	path := filepath.Join(dir, fileName)
 
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(asWritten(*r)); err != nil {
+	if err := encoder.Encode(content); err != nil {
 		return fmt.Errorf("encode %s: %w", path, err)
 	}
 	if err := replaceFile(path, data.Bytes()); err != nil {

@@ -18,6 +18,8 @@ var (
 	pageStyle string
 	//go:embed chart.css
 	chartStyle string
+	//go:embed matrix.css
+	matrixStyle string
 
 	shell = template.Must(template.New("page").Parse(source))
 )
@@ -27,7 +29,7 @@ var (
 func Write(w io.Writer, title string, body template.HTML) error {
 	// A browser drops carriage returns before it hashes the style sheet, and a
 	// checkout on Windows may have added them.
-	style := strings.ReplaceAll(pageStyle+chartStyle, "\r", "")
+	style := strings.ReplaceAll(pageStyle+chartStyle+matrixStyle, "\r", "")
 	hash := sha256.Sum256([]byte(style))
 	return shell.Execute(w, struct {
 		Title, StyleHash string
