@@ -39,7 +39,7 @@ linters:
             - pkg: github.com/brokerlab/brokerlab/broker
               desc: only cmd, ci and chaos/testbed may import the broker
         the-judge-shares-no-code-with-the-judged:
-          files: ["**/linearizability/**", "**/ci/conformance/**"]
+          files: ["**/linearizability/**", "**/ci/conformance/**", "!**/ci/conformance/matrix/**"]
           deny:
             - pkg: github.com/brokerlab/brokerlab/broker
               desc: checkers and conformance cases never import the broker
@@ -47,6 +47,11 @@ linters:
               desc: checkers and conformance cases never import the testbed
             - pkg: github.com/brokerlab/brokerlab/client
               desc: checkers and conformance cases must not compile the drivers
+        the-matrix-reaches-brokers-through-the-testbed:
+          files: ["**/ci/conformance/matrix/**"]
+          deny:
+            - pkg: github.com/brokerlab/brokerlab/broker
+              desc: the matrix launches brokers as processes, through the testbed
         the-broker-imports-no-sibling:
           files: ["**/broker/**"]
           list-mode: lax

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/brokerlab/brokerlab/ci/scenario"
+	"github.com/brokerlab/brokerlab/internal/badinput"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 	"github.com/brokerlab/brokerlab/linearizability"
 	"github.com/brokerlab/brokerlab/reports"
@@ -35,7 +35,7 @@ func classify(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, scenario.ErrBadInput), errors.Is(err, reports.ErrBadResult):
+	case errors.Is(err, badinput.Err), errors.Is(err, reports.ErrBadResult):
 		return badInput(err)
 	default:
 		return exitError{exitCouldNotRun, err}

@@ -136,6 +136,10 @@ func TestBadInputGetsOneLineAndLeavesNothing(t *testing.T) {
 		{[]string{"run", typo}, exitBadInput, "typo.yaml:3"},
 		{[]string{"run", "\x1b[2Jx"}, exitBadInput, "no such file"},
 		{[]string{"run", "--target", "kafka://" + busy}, exitCouldNotRun, busy},
+		{[]string{"conform", "--run", "no such case"}, exitBadInput, "--list"},
+		{[]string{"conform", "--nodes", "0"}, exitBadInput, "--nodes"},
+		{[]string{"conform", "--target", typo}, exitBadInput, "typo.yaml:1"},
+		{[]string{"conform", "--target", "kafka://" + busy}, exitCouldNotRun, busy},
 		{[]string{"scenarios", "stedy"}, exitBadInput, "steady"},
 		{[]string{"report", "nowhere"}, exitBadInput, "nowhere"},
 		{[]string{"serve", "--set", "fetch.path"}, exitBadInput, "key=value"},
@@ -144,7 +148,7 @@ func TestBadInputGetsOneLineAndLeavesNothing(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		code, stdout, stderr := brokerlab(t, dir, c.args...)
-		line := strings.TrimPrefix(stderr, "connecting\n")
+		line := strings.TrimPrefix(strings.TrimPrefix(stderr, "kafka://"+busy+": "), "connecting\n")
 		if code != c.code || stdout != "" || strings.Count(line, "\n") != 1 || !strings.Contains(line, c.says) || strings.Contains(line, "\x1b") {
 			t.Errorf("%q: exit %d with %q, want exit %d and one line with %q", c.args, code, stderr, c.code, c.says)
 		}

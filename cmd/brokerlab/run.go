@@ -12,9 +12,11 @@ import (
 	"github.com/brokerlab/brokerlab/reports"
 )
 
+const targetUsage = "a `system` to launch (reference, kafka), a target file, or a URL (kafka://host:9092)"
+
 // keyFlags each override one key of the scenario, which parses their values.
 var keyFlags = []struct{ name, key, usage string }{
-	{"target", "target", "a `system` to launch (reference), or the URL of one that runs (kafka://host:9092)"},
+	{"target", "target", targetUsage},
 	{"nodes", "target.nodes", "`number` of nodes to launch"},
 	{"rate", "workload.rate", "`messages` a second, or max"},
 	{"size", "workload.size", "`bytes` in a message, such as 1KiB"},
@@ -82,9 +84,9 @@ func run(cmd *cobra.Command, args []string, flags runFlags) error {
 		_, err := os.Stdout.Write(s.YAML())
 		return classify(err)
 	}
-	binary, err := os.Executable()
+	binary, err := ownBinary()
 	if err != nil {
-		return classify(fmt.Errorf("finding this program, to launch its broker: %w", err))
+		return err
 	}
 
 	ctx, interrupted, release := onSignals(cmd.Context())
@@ -102,6 +104,14 @@ func run(cmd *cobra.Command, args []string, flags runFlags) error {
 		return classify(err)
 	}
 	return exitFor(outcome.Verdict)
+}
+
+func ownBinary() (string, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return "", classify(fmt.Errorf("finding this program, to launch its broker: %w", err))
+	}
+	return binary, nil
 }
 
 func sourceOf(cmd *cobra.Command, args []string, flags runFlags) (scenario.Source, error) {

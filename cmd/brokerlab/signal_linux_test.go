@@ -13,14 +13,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/internal/testenv"
 )
 
 // startLongRun returns once the load is under way, with the id of the broker's process.
 func startLongRun(t *testing.T) (run *exec.Cmd, dir string, brokerPID int) {
 	t.Helper()
+	return startUntil(t, "measuring", append(quick, "--warmup", "500ms", "--duration", "1h")...)
+}
+
+// startUntil returns once a line of progress starts with stage.
+func startUntil(t *testing.T, stage string, args ...string) (run *exec.Cmd, dir string, brokerPID int) {
+	t.Helper()
 	dir = t.TempDir()
-	run = exec.CommandContext(t.Context(), testenv.Binary(t), append(quick, "--warmup", "500ms", "--duration", "1h", "--out", dir)...)
+	run = exec.CommandContext(t.Context(), testenv.Binary(t), append(args, "--out", dir)...)
 	run.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stderr, err := run.StderrPipe()
 	if err == nil {
@@ -29,9 +36,9 @@ func startLongRun(t *testing.T) (run *exec.Cmd, dir string, brokerPID int) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for lines := bufio.NewScanner(stderr); !strings.HasPrefix(lines.Text(), "measuring"); {
+	for lines := bufio.NewScanner(stderr); !strings.HasPrefix(lines.Text(), stage); {
 		if !lines.Scan() {
-			t.Fatal("the run ended before it measured")
+			t.Fatalf("the run ended before %q", stage)
 		}
 	}
 	go func() { _, _ = io.Copy(io.Discard, stderr) }()
@@ -87,6 +94,21 @@ func TestCtrlCEndsARunWhoseBrokerHangs(t *testing.T) {
 	wantPartialReport(t, run, dir, "interrupted")
 	if running(broker) {
 		t.Error("the broker is still running")
+	}
+}
+
+func TestCtrlCEndsAConformanceRunWhoseBrokerHangs(t *testing.T) {
+	t.Parallel()
+	run, dir, broker := startUntil(t, "reference: 0 of", "conform")
+	send(t, broker, syscall.SIGSTOP)
+	send(t, -run.Process.Pid, syscall.SIGINT)
+	_ = run.Wait()
+	r, err := result.LoadConformance(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if code := run.ProcessState.ExitCode(); code != exitInconclusive || len(r.Cases) == r.Selected || !strings.Contains(r.Reasons[0], "interrupted") || running(broker) {
+		t.Errorf("exit %d with %q, and the broker running is %v", code, r.Reasons, running(broker))
 	}
 }
 

@@ -51,3 +51,17 @@ func onSignals(parent context.Context) (ctx context.Context, first <-chan struct
 	}()
 	return ctx, interrupted, func() { cancel(); signal.Stop(signals) }
 }
+
+// untilSignal ends ctx at the first request to stop.
+func untilSignal(parent context.Context) (ctx context.Context, release func()) {
+	ctx, interrupted, releaseSignals := onSignals(parent)
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-interrupted:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(); releaseSignals() }
+}
