@@ -33,6 +33,7 @@ type driver struct {
 	// epochs holds each partition's leader epoch at the end of Provision.
 	epochs  map[history.Position]int32
 	traffic traffic
+	stagger stagger
 }
 
 var _ client.Log = (*driver)(nil)

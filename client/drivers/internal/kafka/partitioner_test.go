@@ -22,7 +22,7 @@ func TestKeysGoWhereTheJavaClientSendsThem(t *testing.T) {
 		"héllo wörld": 890,
 	}
 	for _, keyless := range []client.Partitioner{client.Sticky, client.RoundRobin} {
-		p := newPartitioner(keyless, 1<<20).ForTopic("t")
+		p := newPartitioner(keyless, 1<<20, new(stagger).firstTurn).ForTopic("t")
 		for key, want := range java {
 			if got := p.Partition(&kgo.Record{Key: []byte(key)}, 1000); got != want {
 				t.Errorf("%s: key %q goes to partition %d, want %d", keyless, key, got, want)
@@ -36,13 +36,37 @@ func TestKeylessMessagesTakeTurns(t *testing.T) {
 		client.RoundRobin: {0, 1, 2, 0, 1, 2, 0},
 		client.Sticky:     {0, 0, 1, 1, 2, 2, 0},
 	} {
-		p := newPartitioner(keyless, 200).ForTopic("t")
+		p := newPartitioner(keyless, 200, new(stagger).firstTurn).ForTopic("t")
 		var got []int
 		for range want {
 			got = append(got, p.Partition(&kgo.Record{Value: make([]byte, 100)}, 3))
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%s gives %v, want %v", keyless, got, want)
+		}
+	}
+}
+
+func TestEqualProducersLoadEveryPartitionAtOnce(t *testing.T) {
+	const producers, partitions = 8, 4
+	for _, keyless := range []client.Partitioner{client.Sticky, client.RoundRobin} {
+		var s stagger
+		topics := map[string][]kgo.TopicPartitioner{}
+		for range producers {
+			for _, topic := range []string{"a", "b"} {
+				topics[topic] = append(topics[topic], newPartitioner(keyless, 300, s.firstTurn).ForTopic(topic))
+			}
+		}
+		for topic, all := range topics {
+			for round := range 20 {
+				got := make([]int, partitions)
+				for _, p := range all {
+					got[p.Partition(&kgo.Record{Value: make([]byte, 100)}, partitions)]++
+				}
+				if slices.Max(got) != producers/partitions {
+					t.Fatalf("%s: in round %d the partitions of %s got %v", keyless, round, topic, got)
+				}
+			}
 		}
 	}
 }

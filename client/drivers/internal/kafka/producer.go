@@ -50,7 +50,7 @@ func (d *driver) producerOptions() ([]kgo.Opt, error) {
 		kgo.ProducerBatchCompression(codec),
 		kgo.ProducerLinger(d.spec.Linger),
 		kgo.ProducerBatchMaxBytes(int32(d.spec.BatchBytes)),
-		kgo.RecordPartitioner(newPartitioner(d.spec.Partitioner, d.spec.BatchBytes)),
+		kgo.RecordPartitioner(newPartitioner(d.spec.Partitioner, d.spec.BatchBytes, d.stagger.firstTurn)),
 		kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.UnknownTopicRetries(-1),
 		kgo.WithHooks(&d.traffic),
