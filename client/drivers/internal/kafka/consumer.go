@@ -22,7 +22,7 @@ const (
 
 type consumer struct {
 	conn   *kgo.Client
-	topics map[string]int32
+	driver *driver
 	// next holds each partition's next offset, keyed by its position at offset 0.
 	next map[history.Position]int64
 	// pending is what the last poll gave, of which Receive has handed out taken.
@@ -42,7 +42,7 @@ func (d *driver) consumerSettings() []client.Setting {
 }
 
 func (d *driver) Consumer(_ context.Context, sub client.Subscription) (client.Consumer, error) {
-	c := &consumer{topics: d.topics, next: map[history.Position]int64{}}
+	c := &consumer{driver: d, next: map[history.Position]int64{}}
 	from := map[string]map[int32]kgo.Offset{}
 	for _, p := range sub.From {
 		topic := d.spec.Destinations[p.Topic]
@@ -87,7 +87,7 @@ func (c *consumer) Receive(ctx context.Context, into []client.Delivery) (int, er
 }
 
 func (c *consumer) take(p kgo.FetchTopicPartition) {
-	partition := history.Position{Topic: c.topics[p.Topic], Partition: p.Partition}
+	partition := history.Position{Topic: c.driver.topics[p.Topic], Partition: p.Partition}
 	at := partition
 	for _, r := range p.Records {
 		at.Offset = r.Offset
@@ -95,6 +95,7 @@ func (c *consumer) take(p kgo.FetchTopicPartition) {
 	}
 	if len(p.Records) > 0 {
 		c.next[partition] = at.Offset + 1
+		c.driver.sawEpoch(partition, p.Records[len(p.Records)-1].LeaderEpoch)
 	}
 	switch {
 	case p.Err == nil:

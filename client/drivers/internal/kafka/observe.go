@@ -13,10 +13,10 @@ import (
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
-// traffic watches the producers' batches.
+// traffic is what the producers and consumers noticed.
 type traffic struct {
 	rawBytes, compressedBytes atomic.Int64
-	resent                    atomic.Bool
+	resent, failedOver        atomic.Bool
 }
 
 var _ interface {
@@ -52,12 +52,20 @@ func (d *driver) Observe(ctx context.Context) (client.Observations, error) {
 	}
 	epochs, err := d.leaderEpochs(ctx)
 	for partition, epoch := range epochs {
-		if epoch > d.epochs[partition] {
-			o.Faults = append(o.Faults, history.Failover)
-			break
-		}
+		d.sawEpoch(partition, epoch)
+	}
+	if d.traffic.failedOver.Load() {
+		o.Faults = append(o.Faults, history.Failover)
 	}
 	return o, err
+}
+
+// sawEpoch takes epochs from records too, since the cluster may be gone by the
+// end. A rise from an epoch that was not known proves nothing.
+func (d *driver) sawEpoch(partition history.Position, epoch int32) {
+	if first, known := d.epochs[partition]; known && first >= 0 && epoch > first {
+		d.traffic.failedOver.Store(true)
+	}
 }
 
 func (d *driver) leaderEpochs(ctx context.Context) (map[history.Position]int32, error) {
