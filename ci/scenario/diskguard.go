@@ -53,15 +53,16 @@ func newDiskGuard(r *run, g *loadgen.Generator, h *history.Writer) *diskGuard {
 	return &diskGuard{run: r, generator: g, history: h}
 }
 
-// check says, once, why the load must stop.
+// check says, once, why the load must stop. It watches the drain too, in which
+// overdue messages go out as fast as the broker takes them.
 func (d *diskGuard) check(p loadgen.Progress) (why string) {
-	if d.stopped || (p.Phase != loadgen.WarmingUp && p.Phase != loadgen.Measuring) {
+	if d.stopped || p.Phase == loadgen.ReadingBack {
 		return ""
 	}
 	use, err := d.read(p)
 	if err != nil {
 		why = err.Error()
-	} else if why = use.mustStop(); why == "" {
+	} else if why = use.mustStop(); why == "" && p.Phase != loadgen.Draining {
 		d.trim(use, p.Elapsed)
 	}
 	d.stopped = why != ""

@@ -105,7 +105,10 @@ func (r *run) watch(ctx context.Context, g *loadgen.Generator, disk *diskGuard, 
 			abandon()
 		case <-ticker.C:
 			p := g.Progress()
-			if why := disk.check(p); why != "" {
+			if why := disk.check(p); why != "" && p.Phase == loadgen.Draining {
+				// The schedule ran to its end, and what is still overdue is counted as unsent.
+				g.Stop()
+			} else if why != "" {
 				stop(why)
 			}
 			if tick++; tick%int(progressEvery/watchEvery) == 1 {
