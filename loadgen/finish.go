@@ -36,7 +36,7 @@ type Measurements struct {
 	Throughput result.Throughput
 	Latency    result.Latencies
 	Timeline   []result.Interval
-	// Troubles are sentences about errors that the clients met.
+	// Troubles are sentences about errors that the clients met, and what may mislead in the figures.
 	Troubles []string
 }
 
@@ -63,7 +63,8 @@ func (g *Generator) Finish(ctx context.Context) (*Measurements, error) {
 	if endsErr == nil {
 		readBackErr = g.readBackToTheEnd(ctx, ends)
 	}
-	m := g.measurements(g.observe(ctx))
+	m := g.measurements(g.observe(ctx, endsErr == nil))
+	m.Troubles = append(g.troubles(), g.caveats(ends)...)
 	if err := errors.Join(endsErr, readBackErr); err != nil && ctx.Err() == nil {
 		m.Troubles = append(m.Troubles, fmt.Sprintf("The log could not be read back: %v.", err))
 	}
@@ -109,19 +110,31 @@ func (g *Generator) endLoad(ctx context.Context) {
 // finalEnds waits until the log's ends stand still, since writes that nobody
 // waited for may still be landing.
 func (g *Generator) finalEnds(ctx context.Context) ([]history.Position, error) {
-	ctx, cancel := context.WithTimeout(ctx, g.workload.Drain+endsSettle)
-	defer cancel()
 	var before []history.Position
+	var deadline time.Time
 	failure := errors.New("its end did not stop moving")
-	for {
-		ends, err := g.log.Ends(ctx)
+	// A log that grows for ever must not hold the run open.
+	landed, most := int64(0), 2*g.meter.tally().sent
+	for progressed := true; ; {
+		if progressed {
+			deadline = time.Now().Add(g.workload.Drain + endsSettle)
+		}
+		asking, cancel := context.WithDeadline(ctx, deadline)
+		ends, err := g.log.Ends(asking)
+		cancel()
 		if err == nil && before != nil && slices.Equal(ends, before) {
 			return ends, nil
 		}
 		if before = ends; err != nil {
 			before, failure = nil, err
 		}
-		if !pause(ctx, endsSettle) {
+		var total int64
+		for _, end := range before {
+			total += end.Offset
+		}
+		total = min(total, most)
+		progressed, landed = total > landed, max(landed, total)
+		if !pause(ctx, endsSettle) || (!progressed && time.Now().After(deadline)) {
 			return nil, failure
 		}
 	}
@@ -158,11 +171,18 @@ func (g *Generator) markIf(caughtUp bool, v *view) {
 }
 
 // observe outlives the context, since without the faults an allowed anomaly would fail the run.
-func (g *Generator) observe(ctx context.Context) client.Observations {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), observeTimeout)
-	defer cancel()
-	// A cluster that does not answer has already kept the run from passing.
-	observed, _ := g.driver.Observe(ctx)
+// A cluster that was answering gets as long as it does for anything else.
+func (g *Generator) observe(ctx context.Context, answering bool) client.Observations {
+	within := func(ctx context.Context, patience time.Duration) (client.Observations, error) {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		return g.driver.Observe(ctx)
+	}
+	observed, err := within(context.WithoutCancel(ctx), observeTimeout)
+	if err != nil && answering {
+		// With an error, the driver still says what it noticed by itself.
+		observed, _ = within(ctx, g.workload.Drain)
+	}
 	for _, cause := range observed.Faults {
 		g.marks.Record(&history.Event{Kind: history.Fault, At: g.clock.now(), Cause: cause})
 	}
@@ -178,7 +198,6 @@ func (g *Generator) measurements(observed client.Observations) *Measurements {
 			PublishFromSend: latencyOf(totals[publishFromSend]), GeneratorLag: latencyOf(totals[generatorLag]),
 		},
 		Timeline: g.timeline.intervals,
-		Troubles: g.troubles(),
 	}
 	if g.workload.Rate > 0 {
 		m.Unsent = max(0, int64(schedule{g.workload.Rate}.before(end))-tally.sent)
@@ -192,16 +211,4 @@ func (g *Generator) measurements(observed client.Observations) *Measurements {
 		m.Throughput.CompressionRatio = float64(observed.CompressedBytes) / float64(observed.RawBytes)
 	}
 	return m
-}
-
-func (g *Generator) troubles() []string {
-	var troubles []string
-	if i := slices.IndexFunc(g.senders, func(s *sender) bool { return s.firstErr != nil }); i >= 0 {
-		troubles = append(troubles, fmt.Sprintf("A send ended with an error: %v.", g.senders[i].firstErr))
-	}
-	views := append([]*view{g.readBack}, g.subscriptions...)
-	if i := slices.IndexFunc(views, func(v *view) bool { return v.lastErr.Load() != nil }); i >= 0 {
-		troubles = append(troubles, fmt.Sprintf("A consumer of %v met an error: %v.", views[i].id, *views[i].lastErr.Load()))
-	}
-	return troubles
 }

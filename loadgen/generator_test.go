@@ -3,13 +3,17 @@ package loadgen
 import (
 	"bytes"
 	"context"
+	"math"
 	"slices"
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 	"go.uber.org/goleak"
 
+	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
@@ -220,4 +224,72 @@ func TestAnAbandonedLoadCannotPass(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	tr.finish(ctx, linearizability.Inconclusive)
+}
+
+func TestASlowClusterIsStillObserved(t *testing.T) {
+	t.Parallel()
+	w := small()
+	w.Drain = time.Hour
+	log := newMemoryLog(w)
+	log.observe = func(ctx context.Context) (client.Observations, error) {
+		if deadline, _ := ctx.Deadline(); time.Until(deadline) < time.Minute {
+			return client.Observations{}, context.DeadlineExceeded
+		}
+		return client.Observations{RawBytes: 2, CompressedBytes: 1}, nil
+	}
+	if m, _ := start(t, log, w).finish(t.Context(), linearizability.Pass); m.Throughput.CompressionRatio != 0.5 {
+		t.Error("the cluster's answer was not waited for")
+	}
+}
+
+func TestALoadThatLeavesMostPartitionsEmptySaysSo(t *testing.T) {
+	t.Parallel()
+	for keys, want := range map[int]string{4: "Only 4 of 10 partitions", 5: ""} {
+		w := small()
+		w.Partitions, w.Keys = 10, keys
+		m, _ := start(t, newMemoryLog(w), w).finish(t.Context(), linearizability.Pass)
+		if got := strings.Join(m.Troubles, " "); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%d keys gave %q, want %q", keys, got, want)
+		}
+	}
+}
+
+func TestAFlatOutLoadSaysWhenTheBrokerWasNotItsLimit(t *testing.T) {
+	for _, held := range []bool{false, true} {
+		w := small()
+		w.Rate, w.Warmup, w.Duration, w.Drain, w.BufferBytes = 0, 0, time.Hour, time.Minute, 10*(w.SizeBytes+slotOverheadBytes)
+		log := newMemoryLog(w)
+		log.hold(held)
+		tr := start(t, log, w)
+		tr.waitFor(func(p Progress) bool { return p.Sent >= 10 })
+		if full := tr.Progress().Elapsed; held {
+			// However long the buffer took to fill, it stays full for longer.
+			tr.waitFor(func(p Progress) bool { return p.Elapsed > 2*full+time.Second })
+		}
+		tr.Stop()
+		log.hold(false)
+		m, _ := tr.finish(t.Context(), linearizability.Pass)
+		if strings.Contains(strings.Join(m.Troubles, " "), "generator's limit") == held {
+			t.Errorf("with the broker held %v, the troubles are %q", held, m.Troubles)
+		}
+	}
+}
+
+func TestALogIsWaitedForWhileItsEndMovesButNotForEver(t *testing.T) {
+	t.Parallel()
+	for name, moves := range map[string]int64{"lands slowly": 10, "grows for ever": math.MaxInt64} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := small()
+				w.Partitions, w.Drain = 1, 2*endsSettle
+				log, asked := newMemoryLog(w), int64(0)
+				log.claimEnd = func(int64) int64 { asked++; return min(asked, moves) }
+				g := &Generator{workload: w, log: log, meter: newMeter(new(clock), 1)}
+				g.meter.shard(0).sent(make([]lagSample, 10), false)
+				if ends, err := g.finalEnds(t.Context()); (err == nil) != (moves == 10) || (err == nil && ends[0].Offset != 10) {
+					t.Errorf("got %v and error %v", ends, err)
+				}
+			})
+		})
+	}
 }

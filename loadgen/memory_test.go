@@ -13,6 +13,8 @@ type memoryLog struct {
 	partitions int
 	// claimEnd, if set, changes the ends that Ends reports.
 	claimEnd func(int64) int64
+	// observe, if set, answers for Observe.
+	observe func(context.Context) (client.Observations, error)
 
 	mu      sync.Mutex
 	logs    [][]client.Delivery
@@ -48,7 +50,10 @@ func (*memoryLog) Provision(context.Context, client.Spec) (client.Deployment, er
 	return client.Deployment{}, nil
 }
 
-func (*memoryLog) Observe(context.Context) (client.Observations, error) {
+func (m *memoryLog) Observe(ctx context.Context) (client.Observations, error) {
+	if m.observe != nil {
+		return m.observe(ctx)
+	}
 	return client.Observations{}, nil
 }
 func (*memoryLog) Teardown(context.Context) error { return nil }

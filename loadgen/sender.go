@@ -148,8 +148,10 @@ func (s *sender) refill(ctx context.Context) bool {
 		from := s.clock.now()
 		select {
 		case <-s.freed:
-			s.blame.waited(s.clock.now() - from)
 		case <-ctx.Done():
+		}
+		s.blame.waited(s.clock.now() - from)
+		if ctx.Err() != nil {
 			return false
 		}
 	}
