@@ -289,6 +289,15 @@ func TestAFindingShowsItsEvidence(t *testing.T) {
 	}
 }
 
+func TestALostMessageIsNotCalledAcknowledgedWithoutAnOffset(t *testing.T) {
+	s := healthy(rand.New(rand.NewPCG(1, 1)), 10, 1, 1)
+	s.acks[4].Pos.Offset = history.NoOffset
+	s.drop(4)
+	if example := s.check(t, Options{}).Findings[0].Examples[0]; strings.Contains(fmt.Sprint(example), "acknowledged") {
+		t.Errorf("got %q", example)
+	}
+}
+
 func TestAMalformedHistoryIsAnError(t *testing.T) {
 	for want, edit := range map[string]func(*script){
 		"sent twice":        func(s *script) { s.sends = append(s.sends, s.sends[0]) },

@@ -126,6 +126,10 @@ func (l *ledger) findLost(owed *idSet, how string) {
 	for msg := range owed.without(&back.seen, &l.damaged) {
 		if back.caughtUp || back.passed.has(msg) {
 			l.found.message(Lost, msg, func() string {
+				if owed == &l.acked && l.unplaced.has(msg) {
+					// With acks=0 the broker acknowledged nothing.
+					return fmt.Sprintf("Message %v was sent without an error, but is not in the log.", msg)
+				}
 				return fmt.Sprintf("Message %v was %s, but is not in the log.", msg, how)
 			})
 		}
