@@ -73,20 +73,27 @@ func doubtsAboutFigures(r *result.Run, maxLag time.Duration) (doubts []string) {
 
 func warningsAboutFigures(r *result.Run, linger time.Duration) (warnings []string) {
 	rate, got := r.Load.Rate, r.Throughput.MessagesPerS
-	gap := math.Abs(rate - got)
+	apart := func(want, got float64) bool {
+		gap := math.Abs(want - got)
+		return gap > want*rateTolerance && gap*r.DurationS > max(minMeasured, want*(inFlightS+linger.Seconds()))
+	}
 	switch {
-	case rate == 0 || gap <= rate*rateTolerance || gap*r.DurationS <= max(minMeasured, rate*(inFlightS+linger.Seconds())):
+	case rate == 0 || !apart(rate, got):
 	case got < rate:
 		warnings = append(warnings, fmt.Sprintf("The rate was not held: %s of %s messages a second were acknowledged, so the latency is that of a growing queue.",
 			units.FormatCount(int64(got)), units.FormatCount(int64(rate))))
 	default:
 		warnings = append(warnings, "The warm-up left a backlog, which raised both the throughput and the latency of the measured phase. Lengthen the warm-up.")
 	}
+	if each := r.Throughput.ReceivedPerS / float64(r.Load.Subscriptions); each < got && apart(got, each) {
+		warnings = append(warnings, fmt.Sprintf("Deliveries did not keep up: a subscription got %s of %s messages a second, so this throughput cannot be sustained end to end.",
+			units.FormatCount(int64(each)), units.FormatCount(int64(got))))
+	}
 	if n := untimed(r); n > 0 {
 		warnings = append(warnings, fmt.Sprintf("Messages that were due but never sent or never acknowledged: %s. They have no publish latency, so the true tail is worse than shown.",
 			units.FormatCount(n)))
 	}
-	if lag := r.Latency.GeneratorLag.P99; microseconds(lag) > noticeableLag && 2*lag > r.Latency.Publish.P99 {
+	if lag := r.Latency.GeneratorLag.P99; r.Latency.Publish.Count > 0 && microseconds(lag) > noticeableLag && 2*lag > r.Latency.Publish.P99 {
 		warnings = append(warnings, fmt.Sprintf("The generator's own lag, %v at p99, is a large part of the latency. The machine was short of CPU.", brief(microseconds(lag))))
 	}
 	return warnings

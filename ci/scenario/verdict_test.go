@@ -36,6 +36,7 @@ func TestDecide(t *testing.T) {
 			r.Latency.EndToEnd.Count, r.Latency.EndToEnd.Curve = 1985, []result.Point{{Percentile: 99.5, US: 2e6}, {Percentile: 99.9, US: 3e6}}
 		}, nil, result.Fail, "and got 2s"},
 		{"the rate is not held", func(r *result.Run) { r.Throughput.MessagesPerS = 90 }, nil, result.Pass, "rate was not held"},
+		{"deliveries fall behind", func(r *result.Run) { r.Throughput.ReceivedPerS = 100 }, nil, result.Pass, "got 50 of 100"},
 		{"the last messages linger", func(r *result.Run) { r.Throughput.MessagesPerS = 95 }, nil, result.Pass, ""},
 		{"the warm-up spills over", func(r *result.Run) { r.Throughput.MessagesPerS = 125 }, nil, result.Pass, "warm-up left a backlog"},
 		{"the checker has doubts and a threshold is missed", func(r *result.Run) {
@@ -59,7 +60,7 @@ func TestDecide(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := &result.Run{
-				Verdict: result.Pass, DurationS: 10, Load: result.Workload{Rate: 100, Subscriptions: 2}, Throughput: result.Throughput{MessagesPerS: 100},
+				Verdict: result.Pass, DurationS: 10, Load: result.Workload{Rate: 100, Subscriptions: 2}, Throughput: result.Throughput{MessagesPerS: 100, ReceivedPerS: 200},
 				Messages: result.Messages{Sent: 1000, Acked: 1000, ReadBack: 1000},
 				Latency:  result.Latencies{Publish: result.Latency{Count: 1000, P99: 1000}, EndToEnd: result.Latency{Count: 2000, P99: 1000}},
 			}
