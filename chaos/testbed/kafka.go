@@ -100,8 +100,9 @@ func (k *kafka) plan(dataDir string) (*plan, error) {
 				filepath.Join(dir, "server.properties"): javaProperties(settings),
 				filepath.Join(dir, "log4j2.properties"): kafkaLogging,
 			},
-			setup:   slices.Concat(java, quickJVM, []string{"kafka.tools.StorageTool", "format", "--cluster-id=" + clusterID, "--config", "server.properties"}),
-			command: slices.Concat(java, k.jvmOptions(), []string{"kafka.Kafka", "server.properties"}),
+			setup: slices.Concat(java, quickJVM, []string{"kafka.tools.StorageTool", "format", "--cluster-id=" + clusterID, "--config", "server.properties"}),
+			// Kafka unpacks its codecs into the temporary folder, and a killed node leaves them there.
+			command: slices.Concat(java, k.jvmOptions(), []string{"-Djava.io.tmpdir=" + dir, "kafka.Kafka", "server.properties"}),
 			ready:   seesBrokers(address, 1),
 		})
 	}
