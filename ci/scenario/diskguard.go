@@ -19,15 +19,15 @@ const (
 	trimRest = 250 * time.Millisecond
 )
 
-func checkRoom(dir string) error {
+func checkRoom(dir string) (roomBytes int64, err error) {
 	free, err := host.FreeBytes(dir)
 	if err != nil {
-		return fmt.Errorf("checking the disk: %w", err)
+		return 0, fmt.Errorf("checking the disk: %w", err)
 	}
 	if free < reserveBytes*5/4 {
-		return fmt.Errorf("the disk that holds %s has only %s free; make room, or choose another with --out", dir, units.FormatBytes(free))
+		return 0, fmt.Errorf("the disk that holds %s has only %s free; make room, or choose another with --out", dir, units.FormatBytes(free))
 	}
-	return nil
+	return free - reserveBytes, nil
 }
 
 // diskGuard applies the rule of diskUse to a running load.

@@ -40,7 +40,7 @@ func (r *run) load(ctx, setup context.Context) (m *measured, err error) {
 	defer func() { err = errors.Join(err, latencyOut.Close()) }()
 
 	h, err := history.NewWriter(historyOut, history.Header{
-		Topics:        clientSpecOf(r.spec, r.workload, r.prefix).Destinations,
+		Topics:        r.destinations.Destinations,
 		Subscriptions: r.workload.Subscriptions,
 		Promise:       r.promise,
 	})

@@ -22,7 +22,10 @@ import (
 	"github.com/brokerlab/brokerlab/reports"
 )
 
-const teardownTimeout = 30 * time.Second
+const (
+	teardownTimeout          = 30 * time.Second
+	abandonedTeardownTimeout = 3 * time.Second
+)
 
 // The files of a run folder that this package writes itself.
 const (
@@ -68,12 +71,13 @@ type run struct {
 	dir     string
 
 	// cluster is nil for a target that was not launched.
-	cluster    *testbed.Cluster
-	driver     client.Driver
-	prefix     string
-	workload   loadgen.Workload
-	deployment client.Deployment
-	promise    history.Promise
+	cluster      *testbed.Cluster
+	driver       client.Driver
+	prefix       string
+	workload     loadgen.Workload
+	destinations client.Spec
+	deployment   client.Deployment
+	promise      history.Promise
 
 	// doubts keep the run from passing, and notes are warnings. Both are sentences.
 	doubts, notes []string
@@ -151,9 +155,11 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.workload, err = workloadOf(r.spec); err != nil {
 		return err
 	}
-	if err := checkRoom(r.dir); err != nil {
+	room, err := checkRoom(r.dir)
+	if err != nil {
 		return err
 	}
+	r.destinations = clientSpecOf(r.spec, r.workload, r.prefix, room)
 	if err := os.WriteFile(filepath.Join(r.dir, scenarioFile), r.YAML(), 0o666); err != nil {
 		return fmt.Errorf("saving the scenario: %w", err)
 	}
@@ -171,7 +177,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.driver, err = drivers.Open(ctx, url); err != nil {
 		return err
 	}
-	if r.deployment, err = r.driver.Provision(ctx, clientSpecOf(r.spec, r.workload, r.prefix)); err != nil {
+	if r.deployment, err = r.driver.Provision(ctx, r.destinations); err != nil {
 		return err
 	}
 	r.promise = tighten(r.deployment.Promise, r.spec.Require)
@@ -189,10 +195,11 @@ func (r *run) tearDown(ctx context.Context) (err error) {
 		return nil
 	}
 	r.stage("cleaning up")
-	// A good guest cleans up even after Ctrl-C.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), teardownTimeout)
+	// A good guest cleans up even when the run is abandoned, though not for long.
+	cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), teardownTimeout)
 	defer cancel()
-	if err := r.driver.Teardown(ctx); err != nil {
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(abandonedTeardownTimeout, cancel) })()
+	if err := r.driver.Teardown(cleanUp); err != nil {
 		return fmt.Errorf("topics named %s-* may be left: %w", r.prefix, err)
 	}
 	return nil

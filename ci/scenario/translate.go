@@ -43,7 +43,7 @@ func workloadOf(s spec.Scenario) (loadgen.Workload, error) {
 }
 
 // clientSpecOf names every destination under the run's own prefix.
-func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string) client.Spec {
+func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string, roomBytes int64) client.Spec {
 	w := s.Workload
 	c := client.Spec{
 		Pattern: client.Pattern(w.Pattern), Partitions: w.Partitions, Replicas: w.Replicas,
@@ -54,16 +54,16 @@ func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string) client.
 	for i := range w.Topics {
 		c.Destinations = append(c.Destinations, fmt.Sprintf("%s-%d", prefix, i))
 	}
-	if bytes, needed := segmentBytesFor(s); needed {
+	if bytes, needed := segmentBytesFor(s, roomBytes); needed {
 		c.Settings["segment.bytes"] = strconv.FormatInt(bytes, 10)
 	}
 	maps.Copy(c.Settings, w.TopicSettings)
 	return c
 }
 
-// segmentBytesFor shrinks the segments of a run that may reach its data limit,
-// since a broker frees its disk a whole segment at a time.
-func segmentBytesFor(s spec.Scenario) (bytes int64, needed bool) {
+// segmentBytesFor shrinks the segments of a run that may reach its data limit or
+// fill the disk, since a broker frees its disk a whole segment at a time.
+func segmentBytesFor(s spec.Scenario, roomBytes int64) (bytes int64, needed bool) {
 	w, t := s.Workload, s.Target
 	if t.URL != "" || t.Settings["log.segment.bytes"] != "" || t.Settings["segment.bytes"] != "" {
 		return 0, false
@@ -76,8 +76,9 @@ func segmentBytesFor(s spec.Scenario) (bytes int64, needed bool) {
 	if w.Rate > 0 {
 		written = w.Rate * (w.Warmup + w.Duration).Seconds() * float64((w.SizeBytes+recordOverheadBytes)*replicas)
 	}
-	bytes = t.DataLimitBytes / int64(segmentsPerLog*w.Topics*w.Partitions*replicas)
-	return max(min(bytes, maxSegmentBytes), minSegmentBytes, 2*int64(w.BatchBytes)), written > float64(t.DataLimitBytes/2)
+	limit := min(t.DataLimitBytes, roomBytes)
+	bytes = limit / int64(segmentsPerLog*w.Topics*w.Partitions*replicas)
+	return max(min(bytes, maxSegmentBytes), minSegmentBytes, 2*int64(w.BatchBytes)), written > float64(limit/2)
 }
 
 // tighten adds to a promise what the user requires.

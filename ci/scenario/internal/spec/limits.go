@@ -40,6 +40,9 @@ func (d *draft) checkTotals(s *Scenario) error {
 	case w.Warmup+w.Duration > maxRun:
 		return d.last("workload.warmup", "workload.duration").errorf("warm-up and duration make %s, above the limit of 7 days",
 			units.FormatDuration(w.Warmup+w.Duration))
+	case w.Linger >= w.Drain:
+		return d.last("workload.linger", "workload.drain").errorf("a linger of %s would hold the last messages for longer than the drain of %s waits; raise workload.drain",
+			units.FormatDuration(w.Linger), units.FormatDuration(w.Drain))
 	}
 	return nil
 }
