@@ -71,6 +71,8 @@ func Test(t *testing.T, target Target) {
 			outcome := run()
 			outcome.Known = list.Has(outcome.Name)
 			switch {
+			case outcome.Status == check.NotRun:
+				t.Fatal("not run, since " + outcome.Detail)
 			case outcome.Status == result.CaseUnsupported:
 				unsupported.Add(1)
 				endUnpassed(t, outcome, target.Strict, "unsupported: "+outcome.Detail)

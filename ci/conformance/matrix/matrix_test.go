@@ -147,3 +147,14 @@ func TestBadInputNamesItsFlag(t *testing.T) {
 		t.Errorf("a target of one size beside one of any: got %+v, %v", p, err)
 	}
 }
+
+func TestCasesAfterACrashAreLeftOutAndKeepTheRunFromPassing(t *testing.T) {
+	b, url := newBroker(t)
+	crashing := check.InArea("a",
+		check.Case{Name: "crashes", Malformed: true, Run: func(*check.C) { must(t, b.Kill(t.Context(), "1")) }},
+		check.Case{Name: "comes after", Malformed: true, Run: suite[0].Run})
+	_, saved := run(t.Context(), t, Source{Targets: []string{url}, KnownFailures: []string{fileOf(t, "a/crashes")}}, crashing)
+	if saved.Verdict != result.Inconclusive || len(saved.Cases) != 1 || !strings.Contains(saved.Reasons[0], "1 cases were not run") {
+		t.Errorf("got %+v", saved)
+	}
+}

@@ -77,6 +77,9 @@ func (j *judgement) add(t *trial, cases []result.Case, interrupted bool) (imperf
 	if j.strict && len(outOfDate) > 0 {
 		j.failures = append(j.failures, fmt.Sprintf("%s is out of date for %s, which a strict run does not allow.", t.knownPath, t.name))
 	}
+	if t.notRun > 0 {
+		j.doubts = append(j.doubts, fmt.Sprintf("%s stopped answering, so %d cases were not run. A target file lets brokerlab restart it.", t.name, t.notRun))
+	}
 	if t.err != nil {
 		j.doubts = append(j.doubts, fmt.Sprintf("%s could not be checked: %v.", t.name, t.err))
 	} else if all[result.CasePass]+all[result.CaseFail] == 0 && !interrupted {

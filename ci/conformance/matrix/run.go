@@ -53,6 +53,8 @@ type trial struct {
 	candidate result.Candidate
 	// outcomes is keyed by name, and lacks the cases that did not finish.
 	outcomes map[string]result.Case
+	// notRun counts the cases that came after the target had stopped answering.
+	notRun   int
 	warnings []string
 	// err is why no case could be run.
 	err error
@@ -150,6 +152,10 @@ func (t *trial) check(ctx context.Context, cases []check.Case, addresses []strin
 		outcome.Target, outcome.Known = t.name, t.known.Has(outcome.Name)
 		mu.Lock()
 		defer mu.Unlock()
+		if outcome.Status == check.NotRun {
+			t.notRun++
+			return
+		}
 		t.outcomes[outcome.Name] = outcome
 		switch outcome.Status {
 		case result.CasePass:

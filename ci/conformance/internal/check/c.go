@@ -31,6 +31,8 @@ type C struct {
 	// step says which of a case's repetitions is running.
 	step  string
 	conns map[int32]*Conn
+	// untoldTimer is a setting that the case waits on, and that the target keeps to itself.
+	untoldTimer string
 	// nodes is nil unless the case stops nodes.
 	nodes  Nodes
 	killed map[int32]bool
@@ -110,6 +112,9 @@ func (c *C) Eventually(try func()) {
 		case end.status != result.CaseFail:
 			panic(*end)
 		case time.Until(deadline) < lastPoll || c.ctx.Err() != nil:
+			if c.untoldTimer != "" {
+				c.Unsupported("%s was still %s when the wait ran out, and the target does not tell its %s, which may be longer", end.failure.About, end.failure.Got, c.untoldTimer)
+			}
 			// Waits may nest.
 			end.failure.About = strings.TrimSuffix(end.failure.About, waitedOut) + waitedOut
 			panic(*end)

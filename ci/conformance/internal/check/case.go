@@ -22,6 +22,9 @@ type Case struct {
 	Why string
 	// StopsNodes cases run alone, on targets whose nodes can be controlled.
 	StopsNodes bool
+	// Malformed cases send what no client would, and are the likeliest to crash a
+	// broker. They run last and alone, where a crash spoils no other outcome.
+	Malformed bool
 	// Deadline of zero means 45 s, or twice that for a case that stops nodes.
 	Deadline time.Duration
 	Run      func(*C)

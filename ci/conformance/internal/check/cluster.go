@@ -144,10 +144,13 @@ func (c *C) Setting(name string) (value string, known bool) {
 }
 
 // NeedAtMost ends the case as unsupported if the broker says that a timer,
-// such as "log.cleaner.backoff.ms", is too long for the case to wait out.
+// such as "log.cleaner.backoff.ms", is too long for the case to wait out. If
+// it does not say, the case is tried, and is unsupported if a wait then runs out.
 func (c *C) NeedAtMost(setting string, limit int64) {
 	value, _ := c.Setting(setting)
-	if n, err := strconv.ParseInt(value, 10, 64); err == nil && n > limit {
+	if n, err := strconv.ParseInt(value, 10, 64); err != nil {
+		c.untoldTimer = setting
+	} else if n > limit {
 		c.Unsupported("it needs %s of at most %d, and the target has %d", setting, limit, n)
 	}
 }

@@ -22,6 +22,10 @@ const (
 	reviveDeadline = 3 * time.Minute
 )
 
+// NotRun is the status of a case that came after the target had stopped
+// answering for good. It says nothing of the behaviour, and is never saved.
+const NotRun result.Status = "not run"
+
 // incident is a node that crashed or hung while several cases ran. Each case
 // that ended then is a suspect, and runs again alone so that only the cause fails.
 type incident struct {
@@ -66,7 +70,11 @@ func (r *Runner) runBeside(ctx context.Context, c Case) result.Case {
 		r.cleanUp(ctx, made)
 	case r.nodes == nil:
 		r.down.Store(true)
-		outcome = leftSilent(outcome, silent, "the target stopped answering while this case ran, perhaps because of another")
+		detail := "the target stopped answering while this case ran"
+		if !c.Malformed {
+			detail += ", perhaps because of another"
+		}
+		outcome = leftSilent(outcome, silent, detail)
 	default:
 		r.incident.suspect()
 		r.turn.RUnlock()
@@ -76,7 +84,7 @@ func (r *Runner) runBeside(ctx context.Context, c Case) result.Case {
 	return outcome
 }
 
-// stillDown fails a case at once on a target that has been given up, unless it is back.
+// stillDown does not run a case on a target that has been given up, unless it is back.
 func (r *Runner) stillDown(ctx context.Context, c Case) (outcome result.Case, down bool) {
 	if !r.down.Load() {
 		return outcome, false
@@ -87,8 +95,7 @@ func (r *Runner) stillDown(ctx context.Context, c Case) (outcome result.Case, do
 		return outcome, false
 	}
 	outcome = outcomeOf(c)
-	outcome.Status = result.CaseFail
-	outcome.Failure = &result.Failure{About: "the cluster before the case", Kafka: "answering", Got: notAnswering(silent)}
+	outcome.Status, outcome.Detail = NotRun, notAnswering(silent)
 	return outcome, true
 }
 

@@ -69,13 +69,13 @@ func (r *Runner) checkBrokers(ctx context.Context) error {
 func (r *Runner) Brokers() int { return len(r.cluster.addresses) }
 
 // Each calls visit for every case, several at a time and then, one at a time,
-// for those that stop nodes. A case runs only if visit calls run. Once ctx
+// for those that stop nodes and the malformed ones. A case runs only if visit calls run. Once ctx
 // has ended, what run returns says nothing of the target.
 func (r *Runner) Each(ctx context.Context, cases []Case, visit func(c Case, run func() result.Case)) {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, parallelCases)
 	for _, c := range cases {
-		if c.StopsNodes {
+		if c.StopsNodes || c.Malformed {
 			continue
 		}
 		if slots <- struct{}{}; ctx.Err() != nil {
@@ -90,6 +90,11 @@ func (r *Runner) Each(ctx context.Context, cases []Case, visit func(c Case, run 
 	for _, c := range cases {
 		if c.StopsNodes && ctx.Err() == nil {
 			visit(c, func() result.Case { return r.runAlone(ctx, c) })
+		}
+	}
+	for _, c := range cases {
+		if c.Malformed && ctx.Err() == nil {
+			visit(c, func() result.Case { return r.runBeside(ctx, c) })
 		}
 	}
 }

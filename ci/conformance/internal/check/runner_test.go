@@ -154,13 +154,26 @@ func TestACrashThatNoCaseRepeatsStillFailsOne(t *testing.T) {
 	}
 }
 
-func TestWithoutNodeControlLaterCasesFailWithoutWaiting(t *testing.T) {
+func TestWithoutNodeControlLaterCasesAreNotRun(t *testing.T) {
 	t.Parallel()
 	for _, state := range []standin.State{standin.Hung, standin.Crashed} {
 		cases := among(heartbeat)
 		got := runAll(t.Context(), t, brittle(t, state), nil, cases...)
 		wantOutcome(t, got["culprit"], result.CaseFail, "stopped answering")
-		wantOutcome(t, got[cases[len(cases)-1].Name], result.CaseFail, "the cluster before the case")
+		wantOutcome(t, got[cases[len(cases)-1].Name], NotRun, "does not answer")
+	}
+}
+
+func TestAMalformedCaseThatCrashesTheBrokerSpoilsNoOther(t *testing.T) {
+	t.Parallel()
+	cases := among(heartbeat)
+	cases[parallelCases].Malformed = true
+	for name, got := range runAll(t.Context(), t, brittle(t, standin.Crashed), nil, cases...) {
+		if name == "culprit" {
+			wantOutcome(t, got, result.CaseFail, "stopped answering")
+		} else {
+			wantOutcome(t, got, result.CasePass)
+		}
 	}
 }
 
@@ -228,4 +241,14 @@ func TestAMistakeInTheSetupIsOneErrorAndNotEveryCase(t *testing.T) {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}
+}
+
+func TestAWaitOnATimerThatTheBrokerDoesNotTellProvesNothing(t *testing.T) {
+	t.Parallel()
+	wrong := func(c *C) { Equal(c, "the start offset", 0, 1) }
+	got := runAll(t.Context(), t, brittle(t, standin.Serving), nil,
+		Case{Name: "waits", Run: func(c *C) { c.NeedAtMost("log.cleaner.backoff.ms", 1000); c.Eventually(func() { wrong(c) }) }},
+		Case{Name: "sees", Run: func(c *C) { c.NeedAtMost("log.cleaner.backoff.ms", 1000); wrong(c) }})
+	wantOutcome(t, got["waits"], result.CaseUnsupported, "does not tell its log.cleaner.backoff.ms")
+	wantOutcome(t, got["sees"], result.CaseFail)
 }

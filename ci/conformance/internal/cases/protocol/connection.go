@@ -195,8 +195,9 @@ var connectionCases = check.InArea("connection",
 		},
 	},
 	check.Case{
-		Name: "a version that is not advertised costs only its connection",
-		Why:  "No reply exists that the client could read, so it learns of its mistake by the close and not by a timeout.",
+		Name:      "a version that is not advertised costs only its connection",
+		Why:       "No reply exists that the client could read, so it learns of its mistake by the close and not by a timeout.",
+		Malformed: true,
 		Run: func(c *check.C) {
 			wantOnlySenderDropped(c, "Metadata v999", func(raw []byte) []byte {
 				binary.BigEndian.PutUint16(raw[versionAt:], 999)
@@ -205,8 +206,9 @@ var connectionCases = check.InArea("connection",
 		},
 	},
 	check.Case{
-		Name: "an unknown request key costs only its connection",
-		Why:  "A client that tries a request of some other broker's must neither hang nor disturb the rest.",
+		Name:      "an unknown request key costs only its connection",
+		Why:       "A client that tries a request of some other broker's must neither hang nor disturb the rest.",
+		Malformed: true,
 		Run: func(c *check.C) {
 			wantOnlySenderDropped(c, "a request with key 31999", func(raw []byte) []byte {
 				binary.BigEndian.PutUint16(raw[keyAt:], 31999)
@@ -215,8 +217,9 @@ var connectionCases = check.InArea("connection",
 		},
 	},
 	check.Case{
-		Name: "a frame length that is negative or absurd costs only its connection",
-		Why:  "An HTTP health check on the wrong port reads as a frame of over a gigabyte, which no broker should wait for.",
+		Name:      "a frame length that is negative or absurd costs only its connection",
+		Why:       "An HTTP health check on the wrong port reads as a frame of over a gigabyte, which no broker should wait for.",
+		Malformed: true,
 		Run: func(c *check.C) {
 			wantOnlySenderDropped(c, "a frame length of -1", func(raw []byte) []byte {
 				binary.BigEndian.PutUint32(raw, math.MaxUint32)
@@ -226,16 +229,18 @@ var connectionCases = check.InArea("connection",
 		},
 	},
 	check.Case{
-		Name: "a frame that ends before its request does costs only its connection",
-		Why:  "One client's encoding bug must not take the broker from the others.",
+		Name:      "a frame that ends before its request does costs only its connection",
+		Why:       "One client's encoding bug must not take the broker from the others.",
+		Malformed: true,
 		Run: func(c *check.C) {
 			wantOnlySenderDropped(c, "a frame that ends inside the header", func(raw []byte) []byte { return resized(raw[:correlationIDAt]) })
 			wantOnlySenderDropped(c, "Metadata with no body", func(raw []byte) []byte { return resized(raw[:afterClientID]) })
 		},
 	},
 	check.Case{
-		Name: "a list that claims more elements than its frame holds costs only its connection",
-		Why:  "A broker that believes the count reads past the request, or allocates for elements that never come.",
+		Name:      "a list that claims more elements than its frame holds costs only its connection",
+		Why:       "A broker that believes the count reads past the request, or allocates for elements that never come.",
+		Malformed: true,
 		Run: func(c *check.C) {
 			wantOnlySenderDropped(c, "Metadata that claims a million topics", func(raw []byte) []byte {
 				binary.BigEndian.PutUint32(raw[afterClientID:], 1_000_000)
