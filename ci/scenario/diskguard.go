@@ -19,15 +19,15 @@ const (
 	trimRest = 250 * time.Millisecond
 )
 
-func checkRoom(dir string) error {
+func checkRoom(dir string) (roomBytes int64, err error) {
 	free, err := host.FreeBytes(dir)
 	if err != nil {
-		return fmt.Errorf("checking the disk: %w", err)
+		return 0, fmt.Errorf("checking the disk: %w", err)
 	}
 	if free < reserveBytes*5/4 {
-		return fmt.Errorf("the disk that holds %s has only %s free; make room, or choose another with --out", dir, units.FormatBytes(free))
+		return 0, fmt.Errorf("the disk that holds %s has only %s free; make room, or choose another with --out", dir, units.FormatBytes(free))
 	}
-	return nil
+	return free - reserveBytes, nil
 }
 
 // diskGuard applies the rule of diskUse to a running load.
@@ -53,15 +53,16 @@ func newDiskGuard(r *run, g *loadgen.Generator, h *history.Writer) *diskGuard {
 	return &diskGuard{run: r, generator: g, history: h}
 }
 
-// check says, once, why the load must stop.
+// check says, once, why the load must stop. It watches the drain too, in which
+// overdue messages go out as fast as the broker takes them.
 func (d *diskGuard) check(p loadgen.Progress) (why string) {
-	if d.stopped || (p.Phase != loadgen.WarmingUp && p.Phase != loadgen.Measuring) {
+	if d.stopped || p.Phase == loadgen.ReadingBack {
 		return ""
 	}
 	use, err := d.read(p)
 	if err != nil {
 		why = err.Error()
-	} else if why = use.mustStop(); why == "" {
+	} else if why = use.mustStop(); why == "" && p.Phase != loadgen.Draining {
 		d.trim(use, p.Elapsed)
 	}
 	d.stopped = why != ""

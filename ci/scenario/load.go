@@ -40,7 +40,7 @@ func (r *run) load(ctx, setup context.Context) (m *measured, err error) {
 	defer func() { err = errors.Join(err, latencyOut.Close()) }()
 
 	h, err := history.NewWriter(historyOut, history.Header{
-		Topics:        clientSpecOf(r.spec, r.workload, r.prefix).Destinations,
+		Topics:        r.destinations.Destinations,
 		Subscriptions: r.workload.Subscriptions,
 		Promise:       r.promise,
 	})
@@ -105,7 +105,10 @@ func (r *run) watch(ctx context.Context, g *loadgen.Generator, disk *diskGuard, 
 			abandon()
 		case <-ticker.C:
 			p := g.Progress()
-			if why := disk.check(p); why != "" {
+			if why := disk.check(p); why != "" && p.Phase == loadgen.Draining {
+				// The schedule ran to its end, and what is still overdue is counted as unsent.
+				g.Stop()
+			} else if why != "" {
 				stop(why)
 			}
 			if tick++; tick%int(progressEvery/watchEvery) == 1 {
