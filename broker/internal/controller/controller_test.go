@@ -150,6 +150,8 @@ func TestAfterEveryoneCrashesTheFullestLogLeads(t *testing.T) {
 		"an empty folder never wins":            {logs{nil, {{0, 1}}, nil}, 2},
 		"another replica that has more":         {logs{{{0, 5}}, {{0, 4}}, {{0, 8}}}, 3},
 		"another that has more, an epoch on":    {logs{{{0, 5}}, nil, {{0, 5}, {1, 6}}}, 3},
+		"a log that starts after deletions":     {logs{{{noEpoch, 8}}, nil, {{0, 5}}}, 1},
+		"one that goes on after them":           {logs{{{noEpoch, 8}}, {{0, 9}}, nil}, 2},
 		"not another whose newer log is astray": {logs{{{0, 6}}, {{0, 6}}, {{0, 5}, {1, 7}}}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -164,6 +166,23 @@ func TestAfterEveryoneCrashesTheFullestLogLeads(t *testing.T) {
 			c.want(tc.want, tc.want)
 		})
 	}
+}
+
+func TestALeaderChosenByReportsIsNotTrustedAloneAfterItsNextCrash(t *testing.T) {
+	c := newCluster(t).create(2, false)
+	c.fence(3)
+	c.crash(2)
+	c.crash(1)
+	c.report(1, EpochEnd{0, 9})
+	c.report(2, EpochEnd{0, 9})
+	c.want(1, 1)
+	c.fence(2)
+	c.crash(1)
+	c.report(1, EpochEnd{0, 3})
+	c.want(NoLeader)
+	c.crash(2)
+	c.report(2, EpochEnd{0, 9})
+	c.want(2, 2)
 }
 
 func TestAReportDiesWithTheLifeThatMadeIt(t *testing.T) {

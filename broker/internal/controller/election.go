@@ -2,11 +2,14 @@ package controller
 
 import "slices"
 
+const noEpoch = -1
+
 // LogReport is what a replica holds.
 type LogReport struct {
 	Broker int32 `json:"broker"`
 	// Epochs has where each of the log's last few leader epochs ends, oldest
-	// first. It is empty for a log that was never written to.
+	// first. It is empty for a log that was never written to, and has only
+	// noEpoch for one that starts after deleted records and has none of its own.
 	Epochs []EpochEnd `json:"epochs,omitempty"`
 }
 
@@ -18,13 +21,17 @@ type EpochEnd struct {
 
 func (r LogReport) tip() EpochEnd {
 	if len(r.Epochs) == 0 {
-		return EpochEnd{Epoch: -1}
+		return EpochEnd{Epoch: noEpoch}
 	}
 	return r.Epochs[len(r.Epochs)-1]
 }
 
 func (r LogReport) newerThan(other LogReport) bool {
 	mine, theirs := r.tip(), other.tip()
+	if (mine.Epoch == noEpoch || theirs.Epoch == noEpoch) && mine.End != theirs.End {
+		// Only committed records are deleted, so a log that ends before them is behind.
+		return mine.End > theirs.End
+	}
 	return mine.Epoch > theirs.Epoch || mine.Epoch == theirs.Epoch && mine.End > theirs.End
 }
 
@@ -78,7 +85,9 @@ func (e *edit) elect() {
 	}
 	if id, found := e.fullestLog(); found {
 		// What the others hold beyond the new leader's log is about to be dropped.
-		e.Leader, e.InSync, e.Eligible, e.Crashed = id, []int32{id}, nil, nil
+		// The crashed ones count until the set has grown, in case it loses its own.
+		e.Leader, e.Eligible = id, nil
+		e.setInSync([]int32{id})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
+	"github.com/brokerlab/brokerlab/broker/internal/seglog"
 )
 
 // maxReportedEpochs bounds a report. A log that is further ahead than this can
@@ -78,6 +79,9 @@ func (p *Partition) addRequests(requests *controller.Requests) *controller.InSyn
 		epochs := p.log.Epochs()
 		for _, e := range epochs[max(0, len(epochs)-maxReportedEpochs):] {
 			report.Epochs = append(report.Epochs, controller.EpochEnd(e))
+		}
+		if end := p.log.EndOffset(); len(epochs) == 0 && end > 0 {
+			report.Epochs = []controller.EpochEnd{{Epoch: seglog.NoEpoch, End: end}}
 		}
 		requests.Reports = append(requests.Reports, report)
 	}
