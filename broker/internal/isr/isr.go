@@ -30,6 +30,7 @@ type Leader struct {
 	// epochStart is where the log ended when the epoch began. The last leader
 	// may have committed up to there, whatever the high watermark here says.
 	epochStart int64
+	deleted    int64
 	followers  []follower
 
 	state controller.Partition
@@ -122,10 +123,19 @@ func (l *Leader) find(replica int32) *follower {
 // Fetched notes that a follower holds the leader's log from start to end. The
 // caller has made sure that it has not diverged.
 func (l *Leader) Fetched(life controller.Life, start, end int64) {
-	if f := l.find(life.ID); f != nil && life.Epoch >= f.life.Epoch {
+	switch f := l.find(life.ID); {
+	case f == nil || life.Epoch < f.life.Epoch:
+	case life == f.life:
+		// A fetch on an abandoned connection can arrive after a newer one, which is not repeated.
+		f.start, f.end = max(f.start, start), max(f.end, end)
+	default:
 		f.life, f.start, f.end = life, start, end
 	}
 }
+
+// Deleted keeps a follower from joining while it still has records below
+// offset, which it would bring back if it were elected.
+func (l *Leader) Deleted(offset int64) { l.deleted = max(l.deleted, offset) }
 
 // Log is where the leader's own log stands.
 type Log struct{ HighWatermark, End int64 }
@@ -148,7 +158,8 @@ func (l *Leader) Review(log Log, live func(controller.Life) bool, now time.Time)
 			if lags {
 				remove = append(remove, f.life.ID)
 			}
-		case !lags && f.end >= max(log.HighWatermark, l.epochStart) && live(f.life) && !slices.Contains(l.state.Offline, f.life.ID):
+		case lags || f.end < max(log.HighWatermark, l.epochStart) || f.start < l.deleted:
+		case live(f.life) && !slices.Contains(l.state.Offline, f.life.ID):
 			add = append(add, f.life)
 		}
 	}

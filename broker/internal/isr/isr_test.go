@@ -107,3 +107,21 @@ func TestAJoinerCountsFromTheMomentThatItIsAskedFor(t *testing.T) {
 	l.Answered(l.Pending())
 	wantCommittable(t, l, 30)
 }
+
+func TestAFetchThatWasOvertakenChangesNothing(t *testing.T) {
+	l := leader(1, 2)
+	l.Fetched(life(2), 0, 30)
+	l.Fetched(life(2), 0, 20)
+	wantCommittable(t, l, 30)
+}
+
+func TestAFollowerJoinsOnlyOnceItHasDroppedWhatWasDeleted(t *testing.T) {
+	l := leader(1, 2)
+	l.Deleted(5)
+	for _, start := range []int64{4, 5} {
+		l.Fetched(life(3), start, 20)
+		if joins := l.Review(Log{20, 20}, live, began); joins != (start == 5) {
+			t.Errorf("starting at %d, joins is %v", start, joins)
+		}
+	}
+}

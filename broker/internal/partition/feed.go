@@ -27,7 +27,8 @@ type Update struct {
 	Start, HighWatermark int64
 	// Diverged means that the follower holds records which the leader does not.
 	// The last epoch that they may share is DivergedEpoch, which in the leader's
-	// log ends at DivergedEnd.
+	// log ends at DivergedEnd. If that is seglog.NoEpoch, the leader's log does
+	// not go back far enough to vouch for any of the follower's.
 	Diverged      bool
 	DivergedEpoch int32
 	DivergedEnd   int64
@@ -87,8 +88,8 @@ func (f *Feed) Fetch(at Position) (answerable bool) {
 	f.asked = true
 	f.sent.To = at
 	f.sent.DivergedEpoch, f.sent.DivergedEnd = seglog.NoEpoch, p.log.EndOffset()
-	if at.LastEpoch != seglog.NoEpoch {
-		f.sent.DivergedEpoch, f.sent.DivergedEnd = p.log.EndOfEpoch(at.LastEpoch)
+	if shared, found := p.log.LastEpochUpTo(at.LastEpoch); found {
+		f.sent.DivergedEpoch, f.sent.DivergedEnd = shared.Epoch, shared.End
 	}
 	// Offsets that hold other records than the leader's are no progress.
 	if f.sent.Diverged = f.sent.DivergedEpoch != at.LastEpoch || f.sent.DivergedEnd < at.End; f.sent.Diverged {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
+	"github.com/brokerlab/brokerlab/broker/internal/seglog"
 )
 
 // tellLeader has a follower's position sent again. It needs mu.
@@ -50,9 +51,9 @@ func (p *Partition) Follow(leader int32, u Update, records []byte) error {
 	}
 	var err error
 	switch {
-	case u.Diverged:
+	case u.Diverged && (u.DivergedEpoch != seglog.NoEpoch || at.End > u.Start):
 		err = p.dropDiverged(u)
-	case at.End < u.Start:
+	case u.Diverged || at.End < u.Start:
 		p.set.options.Logger.Info("a follower starts again from its leader's first record", "log", p.dir(), "from", at.End, "to", u.Start)
 		err = p.log.Reset(u.Start)
 	case len(records) > 0:
@@ -84,13 +85,17 @@ func (p *Partition) Follow(leader int32, u Update, records []byte) error {
 // dropDiverged may not drop enough: the next fetch then diverges again, an epoch further back.
 func (p *Partition) dropDiverged(u Update) error {
 	_, ownEnd := p.log.EndOfEpoch(u.DivergedEpoch)
-	end, logger := min(u.DivergedEnd, ownEnd), p.set.options.Logger
+	end, drop, logger := min(u.DivergedEnd, ownEnd), p.log.Truncate, p.set.options.Logger
+	if u.DivergedEpoch == seglog.NoEpoch {
+		// What lies below the leader's start may have diverged too, and nobody could tell.
+		end, drop = u.Start, p.log.Reset
+	}
 	if end < p.highWatermark.Load() {
 		logger.Error("committed records are lost: the new leader does not have them", "log", p.dir(), "from", end, "to", p.highWatermark.Load())
 	}
 	logger.Info("dropping records that the leader does not have", "log", p.dir(), "from", end, "to", u.To.End)
 	p.syncWanted = 0
-	return p.log.Truncate(end)
+	return drop(end)
 }
 
 func (p *Partition) appendFetched(records []byte, r *role) error {

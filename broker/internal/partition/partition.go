@@ -74,6 +74,7 @@ func (p *Partition) assume(state controller.Partition, quorum int) {
 			r.epochStart = p.log.EndOffset()
 			maxLag := settings.Millis(p.set.options.Settings.ReplicaLagMillis)
 			p.leader = isr.NewLeader(p.ID, state, quorum, maxLag, r.epochStart, time.Now())
+			p.leader.Deleted(p.log.StartOffset())
 		}
 		p.role.Store(r)
 		p.leaderStart.Store(0)

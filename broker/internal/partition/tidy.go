@@ -72,7 +72,10 @@ func (p *Partition) DeleteBefore(ctx context.Context, offset int64) (int64, erro
 	if err := p.explain(p.trim(offset)); err != nil {
 		return 0, err
 	}
-	err := p.await(ctx, r, func() (bool, error) { return p.leader.Trimmed(offset) >= offset, nil })
+	err := p.await(ctx, r, func() (bool, error) {
+		p.leader.Deleted(offset)
+		return p.leader.Trimmed(offset) >= offset, nil
+	})
 	return p.log.StartOffset(), err
 }
 

@@ -76,14 +76,21 @@ func (l *Log) EpochAt(offset int64) int32 {
 // or the given one if none did, and the offset where later epochs take over.
 // Whoever holds records of that epoch past the offset has diverged from this log.
 func (l *Log) EndOfEpoch(epoch int32) (found int32, endOffset int64) {
+	last, _ := l.LastEpochUpTo(epoch)
+	return last.Epoch, last.End
+}
+
+// LastEpochUpTo is EndOfEpoch, and also reports whether the log knows of any such epoch.
+func (l *Log) LastEpochUpTo(epoch int32) (last EpochEnd, known bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	found = epoch
+	last = EpochEnd{epoch, l.end.Load()}
 	for _, e := range l.epochs {
 		if e.epoch > epoch {
-			return found, e.offset
+			last.End = e.offset
+			break
 		}
-		found = e.epoch
+		last.Epoch, known = e.epoch, true
 	}
-	return found, l.end.Load()
+	return last, known
 }
