@@ -121,7 +121,11 @@ func handBack(c *check.C, p *kit.Partition, preferred int32) {
 		// The cluster may have rebalanced its leaders by itself.
 		c.Code(check.One(c, "partitions", check.One(c, "topics", reply.Topics).Partitions).ErrorCode, nil, kerr.ElectionNotNeeded)
 	} else if p.Leader != preferred {
-		c.Kill(p.Leader)
+		successor := p.Leader
+		c.Kill(successor)
+		c.Eventually(func() { check.Equal(c, "the leader", listed(c, p, preferred).Leader, preferred) })
+		// Below the minimum, the new leader could not raise its high watermark.
+		c.Start(successor)
 	}
 	c.Eventually(func() { check.Equal(c, "the leader", listed(c, p, preferred).Leader, preferred) })
 	p.Topic.Settle()
