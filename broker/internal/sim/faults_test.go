@@ -24,6 +24,7 @@ const (
 	cutAllPower   fault = "cut all power"
 	crashMidWrite fault = "cut power within a disk operation"
 	stop          fault = "stop cleanly"
+	damage        fault = "stop cleanly and damage the log"
 	wipe          fault = "empty the disk"
 	isolate       fault = "isolate"
 	split         fault = "isolate with another"
@@ -40,7 +41,7 @@ const (
 )
 
 var allFaults = []fault{
-	kill, kill, killAll, cutPower, cutPower, cutAllPower, crashMidWrite, crashMidWrite, stop, wipe, isolate, isolate, split,
+	kill, kill, killAll, cutPower, cutPower, cutAllPower, crashMidWrite, crashMidWrite, stop, damage, wipe, isolate, isolate, split,
 	cutFromLeader, cutOneWay, slowDown, failLogs, failAnything, moveLeader, deleteRecords, churnTopic,
 }
 
@@ -134,9 +135,12 @@ func (n *nemesis) inject(s step, id int32) (undo func()) {
 	case wipe:
 		n.wipeOrKill(id)
 		return restart
-	case stop:
+	case stop, damage:
 		n.undoing.Go(func() {
 			_ = n.stop(id) // a hand-over may fail among other faults
+			if s.fault == damage {
+				n.damageIfAllowed(id, s.partition)
+			}
 			time.Sleep(s.lasts)
 			restart()
 		})
@@ -185,6 +189,14 @@ func (n *nemesis) cutPowerOrKill(id int32, lucky bool) {
 		n.cutPower(id, lucky)
 	} else {
 		n.kill(id)
+	}
+}
+
+func (n *nemesis) damageIfAllowed(id, partition int32) {
+	n.losing.Lock()
+	defer n.losing.Unlock()
+	if n.plan.reckless || n.mayLoseData(id) {
+		n.damage(id, partition)
 	}
 }
 

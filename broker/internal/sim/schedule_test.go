@@ -102,7 +102,7 @@ var plots = []func(r *rand.Rand, kinds []fault) []step{
 		return []step{
 			{fault: pick(r, cutFromLeader, kill, stop), target: aFollower, lasts: 1500*ms + anyDuration(r)},
 			{after: anyDuration(r), fault: pick(r, cutFromLeader, cutFromLeader, kill), target: aFollower, lasts: 1500 * ms},
-			{after: 1000 * ms, fault: pick(r, cutPower, cutPower, wipe, kill), target: theLeader, lasts: anyDuration(r)},
+			{after: 1000 * ms, fault: pick(r, cutPower, cutPower, wipe, damage, kill), target: theLeader, lasts: anyDuration(r)},
 		}
 	},
 	// A replica returns, and the leader falls just as it rejoins.

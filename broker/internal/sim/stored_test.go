@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/seglog"
@@ -17,14 +19,40 @@ type stored struct {
 	batches    []byte
 }
 
+func (p tracked) dir() string { return fmt.Sprintf("logs/%s-%d", p.id.Topic, p.id.Index) }
+
+// damage takes the second half of a replica's newest records, synced or not, if its node is down.
+func (c *cluster) damage(id, partition int32) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.lives[id] != nil {
+		return
+	}
+	disk, dir := c.disks[id], c.partitions[partition].dir()
+	names, _ := disk.List(dir) // there is no folder before the first record
+	for _, name := range slices.Backward(names) {
+		if data, _ := vfs.ReadFile(disk, dir+"/"+name); strings.HasSuffix(name, ".log") && len(data) > 0 {
+			c.notef("damage %s of partition %d on %d", name, partition, id)
+			if err := vfs.Replace(disk, dir+"/"+name, data[:len(data)/2]); err != nil {
+				c.t.Error(err)
+			}
+			c.noteLossy(id)
+			return
+		}
+	}
+}
+
+func (c *cluster) copyDisk(id int32) *vfs.Mem {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.disks[id].Kill()
+}
+
 // readDisk recovers a copy of a replica's log, and reads it from an offset or its start.
 func (c *cluster) readDisk(id, partition int32, from int64) stored {
 	c.t.Helper()
-	dir := fmt.Sprintf("logs/%s-%d", c.partition(partition).id.Topic, partition)
-	c.mu.Lock()
-	disk := c.disks[id].Kill()
-	c.mu.Unlock()
-	options := seglog.Options{Files: vfs.NewPool(disk, 64), Logger: slog.New(slog.DiscardHandler), SegmentBytes: 1 << 30, SegmentMillis: math.MaxInt64}
+	dir := c.partition(partition).dir()
+	options := seglog.Options{Files: vfs.NewPool(c.copyDisk(id), 64), Logger: slog.New(slog.DiscardHandler), SegmentBytes: 1 << 30, SegmentMillis: math.MaxInt64}
 	log, err := seglog.Open(dir, options, time.Now().UnixMilli())
 	if err != nil {
 		c.t.Fatalf("opening partition %d on node %d: %v", partition, id, err)
