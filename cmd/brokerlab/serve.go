@@ -95,16 +95,10 @@ func parsePeers(entries []string) (map[int]string, error) {
 
 func serve(ctx context.Context, config broker.Config) error {
 	config.Logger = slog.New(slog.NewTextHandler(os.Stderr, nil))
-	ctx, interrupted, release := onSignals(ctx)
+	ctx, release := untilSignal(ctx)
 	defer release()
-	go func() {
-		select {
-		case <-interrupted:
-			// This ends ctx, and lets a second signal end the process at once.
-			release()
-		case <-ctx.Done():
-		}
-	}()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, release)
 	b, err := broker.Start(ctx, config)
 	if errors.Is(err, context.Canceled) {
 		config.Logger.Info("stopped by a signal before serving")
