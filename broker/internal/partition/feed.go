@@ -139,6 +139,9 @@ func (f *Feed) Next(maxBytes int64, idle bool) (u Update, records vfs.Span, foun
 	case u.Start == f.sent.Start && (!idle || u.HighWatermark == f.sent.HighWatermark):
 		return u, records, false
 	}
-	f.sent = u
+	if f.sent = u; u.Diverged {
+		// The follower takes neither from such an update, so it is still owed them.
+		f.sent.Start, f.sent.HighWatermark = 0, 0
+	}
 	return u, records, true
 }

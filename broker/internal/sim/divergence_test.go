@@ -75,3 +75,16 @@ func TestAReplicaWithNothingButAStartOutranksAnOlderOne(t *testing.T) {
 		}
 	})
 }
+
+func TestAFollowerOfAnIdleLeaderLearnsTheStartAfterItHasTruncated(t *testing.T) {
+	script(t, nil, func(_ *testing.T, c *cluster) {
+		c.write(1, acksAll, "deleted", "kept")
+		heal := c.cut(c.around(1)...)
+		c.write(1, 1, "diverged")
+		c.awaitLeader(2, 2, 3)
+		c.deleteBelow(2, 1)
+		heal()
+		c.awaitWhole()
+		c.wantOnDisk(1, "kept")
+	})
+}
