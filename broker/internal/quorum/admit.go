@@ -11,6 +11,9 @@ import (
 // admit has the leader take a newcomer one step further. The newcomer keeps
 // reporting until it is a voter, so nothing is remembered or repeated here.
 func (l *loop) admit(newcomer report) {
+	if newcomer.Cluster == nil && l.isLeader(newcomer.Node) && newcomer.RaftID != l.election.leader {
+		l.gone(newcomer.Node) // the leader has come back without its folder
+	}
 	now := l.machine.Members
 	next, ok := now.nextStep(newcomer.member)
 	// A learner has caught up once it has applied its own admission.

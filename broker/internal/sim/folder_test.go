@@ -71,3 +71,18 @@ func TestAFolderFromElsewhereIsRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestAControllerThatReturnsWithAnEmptyFolderIsNotWaitedFor(t *testing.T) {
+	script(t, nil, func(t *testing.T, c *cluster) {
+		settle()
+		_, n := c.lifeOf(1)
+		id, _ := n.Controller()
+		// Its port is open again before the others find it closed.
+		c.wipe(id)
+		c.start(id)
+		settle() // less than Raft's own timeout
+		if _, n := c.lifeOf(id); n == nil {
+			t.Errorf("node %d does not serve yet", id)
+		}
+	})
+}
