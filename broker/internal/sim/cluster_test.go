@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,6 +34,7 @@ type cluster struct {
 	ids      []int32
 	settings *settings.Node
 	network  *simnet.Network
+	starved  map[int32]*atomic.Int32
 	running  sync.WaitGroup
 
 	// mu is taken inside the nodes' own locks, so no node is called under it.
@@ -75,11 +77,11 @@ func newCluster(t *testing.T, j *journal, nodes int, given map[string]string) *c
 		t.Fatal(err)
 	}
 	c := &cluster{
-		journal: j, t: t, settings: parsed, network: simnet.New(), luck: rand.New(rand.NewPCG(1, 1)),
+		journal: j, t: t, settings: parsed, network: simnet.New(), luck: rand.New(rand.NewPCG(1, 1)), starved: map[int32]*atomic.Int32{},
 		disks: map[int32]*vfs.Mem{}, lives: map[int32]*life{}, cuts: map[[2]int32]int{}, changed: make(chan struct{}),
 	}
 	for i := range int32(nodes) {
-		c.ids, c.disks[i+1] = append(c.ids, i+1), vfs.NewMem()
+		c.ids, c.disks[i+1], c.starved[i+1] = append(c.ids, i+1), vfs.NewMem(), new(atomic.Int32)
 	}
 	t.Cleanup(func() {
 		c.kill(c.ids...)
@@ -142,7 +144,7 @@ func (c *cluster) configOf(l *life) node.Config {
 	}
 	return node.Config{
 		ID: l.id, Settings: c.settings, Logger: slog.New(nodeLog{c.journal, l}), FS: l.disk, Wall: time.Now, Descriptors: 1024,
-		Listener: listen(clientPort), Peers: peers, PeerListener: listen(peerPort), Dial: l.host.Dial,
+		Listener: listen(clientPort), Peers: peers, PeerListener: listen(peerPort), Dial: c.dialFrom(l),
 		Advertised: func(net.Addr) controller.Endpoint { return controller.Endpoint{Host: hostName(l.id), Port: clientPort} },
 	}
 }
@@ -235,6 +237,15 @@ func (c *cluster) stop(id int32) (err error) {
 	l.cancel()
 	<-l.ended
 	return err
+}
+
+// closeNode syncs the logs as stop does, and hands nothing over.
+func (c *cluster) closeNode(id int32) {
+	if l, _ := c.lifeOf(id); l != nil {
+		c.notef("close %d", id)
+		l.cancel()
+		<-l.ended
+	}
 }
 
 // lifeOf returns no life for a node that is down, and no node for one that does not serve yet.

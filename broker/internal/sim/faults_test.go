@@ -24,11 +24,15 @@ const (
 	cutAllPower   fault = "cut all power"
 	crashMidWrite fault = "cut power within a disk operation"
 	stop          fault = "stop cleanly"
+	closeNode     fault = "close without a hand-over"
 	damage        fault = "stop cleanly and damage the log"
 	wipe          fault = "empty the disk"
 	isolate       fault = "isolate"
 	split         fault = "isolate with another"
 	cutFromLeader fault = "cut from the leader"
+	cutFromQuorum fault = "cut from the controller"
+	starve        fault = "starve"
+	starveAll     fault = "starve all"
 	cutOneWay     fault = "cut one way"
 	slowDown      fault = "delay"
 	failLogs      fault = "fail the logs' disk"
@@ -41,8 +45,8 @@ const (
 )
 
 var allFaults = []fault{
-	kill, kill, killAll, cutPower, cutPower, cutAllPower, crashMidWrite, crashMidWrite, stop, damage, wipe, isolate, isolate, split,
-	cutFromLeader, cutOneWay, slowDown, failLogs, failAnything, moveLeader, deleteRecords, churnTopic,
+	kill, kill, killAll, cutPower, cutPower, cutAllPower, crashMidWrite, crashMidWrite, stop, closeNode, damage, wipe, isolate, isolate, split,
+	cutFromLeader, cutFromQuorum, starve, starveAll, cutOneWay, slowDown, failLogs, failAnything, moveLeader, deleteRecords, churnTopic,
 }
 
 // nemesis carries out a plan's steps.
@@ -144,6 +148,15 @@ func (n *nemesis) inject(s step, id int32) (undo func()) {
 			time.Sleep(s.lasts)
 			restart()
 		})
+	case closeNode:
+		n.closeNode(id)
+		return restart
+	case starve:
+		return n.starve(id)
+	case starveAll:
+		return n.starve(n.ids...)
+	case cutFromQuorum:
+		return n.cut(between(id, n.resolve(step{target: theController}))...)
 	case isolate:
 		return n.cut(n.around(id)...)
 	case split:

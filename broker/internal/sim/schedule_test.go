@@ -87,7 +87,7 @@ func anyDuration(r *rand.Rand) time.Duration {
 
 // plots make bursts of steps. Chance alone seldom lines up the faults that the hard cases take.
 var plots = []func(r *rand.Rand, kinds []fault) []step{
-	anyFaults, anyFaults, anyFaults, anyFaults,
+	anyFaults, anyFaults, anyFaults, anyFaults, anyFaults, anyFaults,
 	// Leaders fall one after another, each before it has settled in.
 	func(r *rand.Rand, _ []fault) (steps []step) {
 		for range 2 + r.IntN(3) {
@@ -96,6 +96,35 @@ var plots = []func(r *rand.Rand, kinds []fault) []step{
 				step{after: anyDuration(r) / 4, fault: kill, target: theSame, lasts: anyDuration(r) / 4})
 		}
 		return steps
+	},
+	// Replicas lead in turns and get nothing from each other, so their logs diverge over several epochs.
+	func(r *rand.Rand, _ []fault) []step {
+		turns := 4 + r.IntN(3)
+		steps := []step{{fault: starveAll, target: anyNode, lasts: time.Duration(turns+1) * 500 * ms}}
+		for range turns {
+			steps = append(steps, step{after: 500 * ms, fault: closeNode, target: theLeader, lasts: 200 * ms})
+		}
+		return steps
+	},
+	// A follower that lags is there when a leader starts with an old high watermark, and then that leader falls.
+	func(r *rand.Rand, _ []fault) []step {
+		return []step{
+			{fault: starve, target: aFollower, lasts: 4000 * ms},
+			{after: pick(r, 700*ms, 2500*ms), fault: pick(r, killAll, kill), target: theLeader, lasts: 10 * ms},
+			{after: 200 * ms, fault: awaitLeader, target: anyNode, lasts: 2000 * ms},
+			{after: 100 * ms, fault: pick(r, kill, closeNode), target: aFollower, lasts: 1000 * ms},
+			{fault: pick(r, kill, closeNode), target: theLeader, lasts: anyDuration(r) / 4},
+		}
+	},
+	// The request to take a follower back is held up, while the follower loses what it had caught up on.
+	func(r *rand.Rand, _ []fault) []step {
+		return []step{
+			{fault: starve, target: aFollower, lasts: 1000 * ms},
+			{after: 990 * ms, fault: cutFromQuorum, target: theLeader, lasts: 400 * ms},
+			{after: 150 * ms, fault: cutPower, target: aStraggler, lasts: ms},
+			{fault: starve, target: theSame, lasts: 2000 * ms},
+			{after: 500 * ms, onChange: true, fault: pick(r, kill, closeNode), target: theLeader, lasts: anyDuration(r)},
+		}
 	},
 	// The in-sync set shrinks, and then what is left of it crashes.
 	func(r *rand.Rand, _ []fault) []step {
