@@ -111,6 +111,10 @@ func (l *Log) verifyTail(nowMillis int64) (end int64, err error) {
 	for first+1 < len(l.segments) && l.segments[first+1].base <= l.snapshot.offset {
 		first++
 	}
+	for first > 0 && l.segments[first].size == 0 {
+		// The log's end decides elections, so the newest records have to be there.
+		first--
+	}
 	if first == 0 && len(l.segments) > 0 && l.segments[0].base > max(l.start.Load(), l.snapshot.offset) {
 		// A power cut kept a later segment and not the one before it.
 		return 0, l.discardFrom(0)

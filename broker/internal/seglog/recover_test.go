@@ -60,6 +60,17 @@ func TestTailTornAtEveryByte(t *testing.T) {
 	}
 }
 
+func TestTheNewestRecordsAreVerifiedEvenBehindAnEmptySegment(t *testing.T) {
+	disk := vfs.NewMem()
+	l := fill(t, disk, 1<<20, 5)
+	must(t, l.Truncate(4))
+	must(t, l.Close())
+	f, err := disk.Open(firstSegment)
+	must(t, err)
+	must(t, f.Truncate(int64(3*numberedBytes+1)))
+	wantEnd(t, reopen(t, disk, 1<<20), 3)
+}
+
 func TestDamageAtEveryByteCutsTheLogThere(t *testing.T) {
 	for at := range 3 * numberedBytes {
 		if field := at % numberedBytes; field >= 12 && field < 16 {
