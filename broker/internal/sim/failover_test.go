@@ -191,3 +191,21 @@ func TestAnUncleanElectionHappensOnlyWhenEnabled(t *testing.T) {
 		})
 	}
 }
+
+func TestAFollowerVouchesOnlyForWhatItHasSynced(t *testing.T) {
+	script(t, map[string]string{"flush.messages": "1"}, func(t *testing.T, c *cluster) {
+		synced := make(chan struct{})
+		c.failDisk(3, func(op vfs.Op, name string) bool {
+			if op == vfs.OpSync && strings.HasPrefix(name, "logs/") {
+				<-synced
+			}
+			return false
+		})
+		if _, err := c.try(1, acksAll, batchOf("a")); !errors.Is(err, kerr.RequestTimedOut) {
+			t.Errorf("while a follower was still syncing, the leader answered %v", err)
+		}
+		close(synced)
+		c.write(1, acksAll, "b")
+		c.wantEverywhere("a", "b")
+	})
+}

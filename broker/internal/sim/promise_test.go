@@ -37,7 +37,7 @@ func (c *cluster) track(state *controller.State) {
 		p := c.partitions[i]
 		if now.Version > p.Version {
 			c.notef("  partition %d: %+v", i, now)
-			c.noteElection(p, now, t.UncleanElection)
+			c.noteElection(state, p, now, t.UncleanElection)
 			p.Partition = now
 			close(c.changed)
 			c.changed = make(chan struct{})
@@ -55,19 +55,22 @@ func (c *cluster) whole(state *controller.State, p controller.Partition) bool {
 	})
 }
 
-func (c *cluster) noteElection(p *tracked, now controller.Partition, unclean bool) {
+func (c *cluster) noteElection(state *controller.State, p *tracked, now controller.Partition, mayBeUnclean bool) {
+	absent := func(id int32) bool { return state.Broker(id).Fenced || slices.Contains(now.Offline, id) }
+	unclean := false
 	switch {
 	case now.LeaderEpoch == p.LeaderEpoch:
-	case now.Version > p.Version+1 && now.LeaderEpoch > p.LeaderEpoch+1 && unclean:
-		p.excuse = "an election that may have been unclean"
+	case now.Version > p.Version+1:
+		unclean = true // no node that serves saw how it came about
 	case now.Leader == controller.NoLeader || slices.Contains(p.InSync, now.Leader):
 	case slices.Contains(p.Eligible, now.Leader):
 		c.took(eligibleElection)
 	default:
 		c.took(reportElection)
-		if unclean {
-			p.excuse = "an election that may have been unclean"
-		}
+		unclean = slices.ContainsFunc(slices.Concat(p.InSync, p.Eligible, p.Crashed), absent)
+	}
+	if unclean && mayBeUnclean {
+		p.excuse = "an unclean election"
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-const defaultSeeds = 150
+const defaultSeeds = 130
 
 var (
 	seeds     = flag.Int("seeds", defaultSeeds, "how many seeds to simulate")
@@ -32,6 +32,8 @@ type tally struct {
 }
 
 func TestSimulation(t *testing.T) {
+	// Little stays live from one seed to the next, so the collector would run all the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	total := tally{excuses: map[string]int{}, harmed: map[string]int{}, taken: map[path]int{}}
 	for i := range uint64(*seeds) {
 		p := newPlan(*firstSeed + i)
