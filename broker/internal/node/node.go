@@ -146,7 +146,7 @@ func (n *Node) register(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("registering with the controller: %w", err)
 	}
-	config.Logger.Info("registered", "broker_epoch", self.Epoch, "after_clean_stop", self.Epoch > 1 && self.Epoch > 1 && n.partitions.CleanEpoch() == self.Epoch-1)
+	config.Logger.Info("registered", "broker_epoch", self.Epoch, "after_clean_stop", self.Epoch > 1 && n.partitions.CleanEpoch() == self.Epoch-1)
 	n.monitor = liveness.Start(liveness.Options{
 		Self: self, Network: n.network, Quorum: n.quorum, Logger: config.Logger,
 		Heartbeat: settings.Millis(config.Settings.HeartbeatMillis), Session: settings.Millis(config.Settings.SessionMillis),

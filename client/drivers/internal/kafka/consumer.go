@@ -57,6 +57,7 @@ func (d *driver) Consumer(_ context.Context, sub client.Subscription) (client.Co
 		kgo.ConsumePartitions(from),
 		// Any later place would skip messages, and look like loss.
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.AlwaysRetryEOF(),
 		kgo.FetchMaxWait(fetchMaxWait),
 		kgo.FetchMaxPartitionBytes(int32(d.spec.FetchBytes)),
 		kgo.FetchMaxBytes(int32(d.fetchBytes())),

@@ -2,12 +2,14 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/brokerlab/brokerlab/client"
 )
@@ -23,7 +25,7 @@ var reportedBrokerSettings = []string{"fetch.path", "num.io.threads", "num.netwo
 // describe reads back the settings that are really in force.
 func (d *driver) describe(ctx context.Context, nodes []int32) (client.Deployment, error) {
 	deployment := client.Deployment{Nodes: len(nodes), Replicas: d.spec.Replicas, Library: "github.com/twmb/franz-go"}
-	topic, err := values(d.admin.DescribeTopicConfigs(ctx, d.spec.Destinations[0]))
+	topic, err := d.describeTopic(ctx)
 	if err != nil {
 		topic = d.topicSettings()
 		deployment.Warnings = append(deployment.Warnings, fmt.Sprintf(
@@ -51,6 +53,19 @@ func (d *driver) describe(ctx context.Context, nodes []int32) (client.Deployment
 		deployment.Settings = append(deployment.Settings, pick("broker", broker, slices.Clone(reportedBrokerSettings))...)
 	}
 	return deployment, nil
+}
+
+// describeTopic asks again while the node that answers has not heard of the topic.
+func (d *driver) describeTopic(ctx context.Context) (settings map[string]string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	_ = until(ctx, func() error {
+		if settings, err = values(d.admin.DescribeTopicConfigs(ctx, d.spec.Destinations[0])); errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return err
+		}
+		return nil
+	})
+	return settings, err
 }
 
 func values(resources kadm.ResourceConfigs, err error) (map[string]string, error) {

@@ -68,6 +68,17 @@ func (d *driver) sawEpoch(partition history.Position, epoch int32) {
 	}
 }
 
+// noteFirstEpochs asks again while the node that answers has not heard of the topics.
+func (d *driver) noteFirstEpochs(ctx context.Context) error {
+	return until(ctx, func() (err error) {
+		d.epochs, err = d.leaderEpochs(ctx)
+		if want := len(d.spec.Destinations) * d.spec.Partitions; err == nil && len(d.epochs) < want {
+			err = fmt.Errorf("the cluster lists %d of the %d new partitions", len(d.epochs), want)
+		}
+		return err
+	})
+}
+
 func (d *driver) leaderEpochs(ctx context.Context) (map[history.Position]int32, error) {
 	// This goes around the library's cache of metadata.
 	request := kmsg.NewPtrMetadataRequest()

@@ -53,6 +53,8 @@ func (d *driver) producerOptions() ([]kgo.Opt, error) {
 		kgo.RecordPartitioner(newPartitioner(d.spec.Partitioner, d.spec.BatchBytes, d.stagger.firstTurn)),
 		kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.UnknownTopicRetries(-1),
+		// Open has shown that the settings are right, so a hang-up is a node that is stopping.
+		kgo.AlwaysRetryEOF(),
 		kgo.WithHooks(&d.traffic),
 	}
 	if !d.spec.Idempotence {

@@ -56,7 +56,7 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 	if err := until(ctx, func() error { _, err := d.Ends(ctx); return err }); err != nil {
 		return client.Deployment{}, fmt.Errorf("waiting for the new topics to serve: %w", err)
 	}
-	if d.epochs, err = d.leaderEpochs(ctx); err != nil {
+	if err := d.noteFirstEpochs(ctx); err != nil {
 		return client.Deployment{}, err
 	}
 	return d.describe(ctx, cluster.Brokers.NodeIDs())
