@@ -47,7 +47,7 @@ func (p *Partition) Follow(leader int32, u Update, records []byte) error {
 	at := p.position(r)
 	at.Start = u.To.Start // A trim changes nothing about what comes next.
 	if r.leads || r.leader != leader || at != u.To || p.Err() != nil {
-		return nil //nolint:nilerr // The update is stale, which is no fault.
+		return nil // The update is stale, which is no fault.
 	}
 	var err error
 	switch {

@@ -258,11 +258,12 @@ func (c *cluster) lifeOf(id int32) (*life, *node.Node) {
 	return nil, nil
 }
 
-// failDisk makes the operations fail that fails picks, for the rest of the node's life.
-func (c *cluster) failDisk(id int32, fails func(op vfs.Op, name string) bool) {
+// failDisk makes the operations fail that fails picks, for the rest of the node's life, which it returns.
+func (c *cluster) failDisk(id int32, fails func(op vfs.Op, name string) bool) *life {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l := c.lives[id]; l != nil {
+	l := c.lives[id]
+	if l != nil {
 		l.mayFail = true
 		l.disk.Intercept(func(op vfs.Op, name string) error {
 			if fails(op, name) {
@@ -271,6 +272,7 @@ func (c *cluster) failDisk(id int32, fails func(op vfs.Op, name string) bool) {
 			return nil
 		})
 	}
+	return l
 }
 
 // cut blocks links, each in one direction. Cuts may overlap.

@@ -257,9 +257,8 @@ func (n *nemesis) breakDisk(id int32, logsOnly bool) (undo func()) {
 	var left atomic.Int64
 	left.Store(1 + n.random.Int64N(8))
 	once, cleanly := n.random.IntN(2) == 0, n.random.IntN(2) == 0
-	l, _ := n.lifeOf(id)
 	n.notef("break the disk of %d (logs only: %t, once: %t)", id, logsOnly, once)
-	n.failDisk(id, func(op vfs.Op, name string) bool {
+	l := n.failDisk(id, func(op vfs.Op, name string) bool {
 		if logsOnly && (!strings.HasPrefix(name, "logs") || op != vfs.OpWrite && op != vfs.OpSync && op != vfs.OpSyncDir) {
 			return false
 		}

@@ -25,8 +25,7 @@ func TestAFailedMetadataDiskStopsTheNode(t *testing.T) {
 		t.Run(string(failing), func(t *testing.T) {
 			script(t, nil, func(_ *testing.T, c *cluster) {
 				c.write(1, acksAll, "a")
-				l, _ := c.lifeOf(1)
-				c.failDisk(1, func(op vfs.Op, name string) bool { return op == failing && strings.HasPrefix(name, "metadata/") })
+				l := c.failDisk(1, func(op vfs.Op, name string) bool { return op == failing && strings.HasPrefix(name, "metadata/") })
 				node := c.client(2)
 				defer node.close()
 				_, _ = node.producerID() // any change to the metadata will do

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"testing/synctest"
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/seglog"
@@ -77,6 +78,7 @@ func (c *cluster) readDisk(id, partition int32, from int64) stored {
 // identicalLog returns what all replicas hold, from the highest of their start offsets.
 func (c *cluster) identicalLog(partition int32) stored {
 	c.t.Helper()
+	synctest.Wait() // no disk changes from here on
 	replicas := c.partition(partition).Replicas
 	var start int64
 	for _, id := range replicas {
