@@ -182,11 +182,17 @@ func (n *nemesis) inject(s step, id int32) (undo func()) {
 	case churnTopic:
 		n.churnTopic(id)
 	case awaitLeader:
-		for deadline := time.Now().Add(s.lasts); n.partition(s.partition).Leader == controller.NoLeader && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(s.lasts); !n.led(s.partition) && time.Now().Before(deadline); {
 			n.pause(time.Until(deadline), true)
 		}
 	}
 	return nil
+}
+
+// led is false while the metadata names a leader that has since died.
+func (n *nemesis) led(partition int32) bool {
+	_, node := n.lifeOf(n.partition(partition).Leader)
+	return node != nil
 }
 
 func (n *nemesis) delay(from int32, d time.Duration) {

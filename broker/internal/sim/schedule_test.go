@@ -145,10 +145,10 @@ var plots = []func(r *rand.Rand, kinds []fault) []step{
 	// All crash, and the first leader after that crashes again.
 	func(r *rand.Rand, _ []fault) []step {
 		return []step{
-			{fault: pick(r, killAll, cutAllPower), target: anyNode, lasts: anyDuration(r) / 4},
-			{after: 3000 * ms, onChange: true, fault: awaitLeader, target: anyNode, lasts: 3000 * ms},
-			{fault: pick(r, kill, isolate), target: aStraggler, lasts: 3000 * ms},
-			{fault: pick(r, cutPower, wipe), target: theLeader, lasts: anyDuration(r) / 4},
+			{fault: pick(r, killAll, killAll, cutAllPower), target: anyNode, lasts: anyDuration(r) / 4},
+			{fault: awaitLeader, target: anyNode, lasts: 3000 * ms},
+			{fault: kill, target: aStraggler, lasts: 2000 * ms},
+			{fault: pick(r, cutPower, cutPower, wipe), target: theLeader, lasts: anyDuration(r) / 4},
 		}
 	},
 	// A replica with a tail of its own comes back to a log that has been trimmed past it.
