@@ -30,6 +30,7 @@ type Generator struct {
 	// marks takes the events that belong to no client.
 	marks *history.Process
 	phase atomic.Value
+	held  atomic.Bool
 
 	senders       []*sender
 	receivers     []*receiver
@@ -114,7 +115,7 @@ func (g *Generator) addSenders(ctx context.Context, h *history.Writer) error {
 	for i, share := range shares {
 		s := &sender{
 			id: uint32(i), share: share, workload: w, clock: g.clock, payloads: g.payloads, meter: g.meter.shard(i),
-			sends: h.NewProcess(), completions: h.NewProcess(),
+			held: &g.held, sends: h.NewProcess(), completions: h.NewProcess(),
 			keys:     rand.New(rand.NewPCG(w.Seed, uint64(i))),
 			maxSlots: slotsPerSender(w, len(shares)),
 			freed:    make(chan struct{}, 1),
@@ -174,6 +175,10 @@ func (g *Generator) Stop() {
 		close(g.stopped)
 	})
 }
+
+// Hold keeps a flat-out load from sending more than its buffers hold, until it
+// is called with false. A load with a schedule is never held.
+func (g *Generator) Hold(held bool) { g.held.Store(held && g.workload.Rate == 0) }
 
 // Phase is a stage of the load, in words fit for a progress line.
 type Phase string

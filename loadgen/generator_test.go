@@ -215,6 +215,27 @@ func TestAFlatOutLoadStopsWhenToldAndHasNoLag(t *testing.T) {
 	}
 }
 
+func TestAHeldLoadSendsNoMoreThanItsBufferUntilItIsLetGo(t *testing.T) {
+	w := small()
+	w.Rate, w.Warmup, w.Duration, w.BufferBytes = 0, 0, time.Hour, 10*(w.SizeBytes+slotOverheadBytes)
+	log := newMemoryLog(w)
+	log.hold(true)
+	tr := start(t, log, w)
+	tr.waitFor(func(p Progress) bool { return p.Sent == 10 })
+	tr.Hold(true)
+	log.hold(false)
+	// Time passing can only show a fault here, and never make one.
+	from := tr.Progress().Elapsed
+	tr.waitFor(func(p Progress) bool { return p.Elapsed > from+100*time.Millisecond })
+	if sent := tr.Progress().Sent; sent > 20 {
+		t.Errorf("%d messages were sent", sent)
+	}
+	tr.Hold(false)
+	tr.waitFor(func(p Progress) bool { return p.Sent > 100 })
+	tr.Stop()
+	tr.finish(t.Context(), linearizability.Pass)
+}
+
 func TestAnAbandonedLoadCannotPass(t *testing.T) {
 	t.Parallel()
 	w := small()

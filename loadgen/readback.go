@@ -9,6 +9,8 @@ import (
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
+const trimEvery = time.Second
+
 // Reclaim frees the broker's disk while the load runs: a fresh client reads
 // back what every subscription has passed, and only that is then deleted. It
 // returns early, with no error, when the load ends.
@@ -28,21 +30,33 @@ func (g *Generator) Reclaim() error {
 	if len(from) == 0 {
 		return nil
 	}
-	err := g.readBackWhile(ctx, from, limits, func() {
-		await(ctx, g.workload.Drain, g.readBack.reads.Load, func(time.Duration) bool { return g.readBack.reached(limits) })
-	})
-	if err == nil && !g.readBack.reached(limits) {
-		err = errors.New("the read-back stalled")
-	}
-	if err == nil {
-		trimCtx, cancel := context.WithTimeout(ctx, g.workload.Drain)
-		defer cancel()
-		err = g.log.Trim(trimCtx, limits)
-	}
+	var trimErr error
+	err := g.readBackWhile(ctx, from, limits, func() { trimErr = g.trimBehindReadBack(ctx, limits) })
 	if ctx.Err() != nil {
 		return nil // The last read-back carries on from here.
 	}
-	return err
+	return errors.Join(err, trimErr)
+}
+
+// trimBehindReadBack frees the disk as the reading goes on. A busy broker takes
+// in as much during a round as the round reads, so waiting for its end would be too late.
+func (g *Generator) trimBehindReadBack(ctx context.Context, limits []history.Position) error {
+	for reached := false; !reached; {
+		reads, due := g.readBack.reads.Load(), time.Now().Add(trimEvery)
+		moved := await(ctx, g.workload.Drain, g.readBack.reads.Load, func(time.Duration) bool {
+			reached = g.readBack.reached(limits)
+			return reached || (time.Now().After(due) && g.readBack.reads.Load() > reads)
+		})
+		if !moved {
+			return errors.New("the read-back stalled")
+		}
+		trimCtx, cancel := context.WithTimeout(ctx, g.workload.Drain)
+		err := g.log.Trim(trimCtx, g.readBack.positions())
+		if cancel(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (g *Generator) slowestSubscription() []history.Position {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
@@ -35,6 +36,7 @@ type sender struct {
 	meter    *meterShard
 	producer client.Producer
 	alarm    *alarm
+	held     *atomic.Bool
 
 	// The loop alone uses these.
 	sends    *history.Process
@@ -143,6 +145,11 @@ func (s *sender) send(id history.MessageID, topic int32, keyNumber uint64, due, 
 
 // refill gets at least one spare slot, or reports that the context ended first.
 func (s *sender) refill(ctx context.Context) bool {
+	for s.held.Load() {
+		if s.flushLags(); !pause(ctx, pollEvery) {
+			return false
+		}
+	}
 	for !s.takeFree() {
 		s.flushLags()
 		from := s.clock.now()

@@ -47,6 +47,9 @@ type diskGuard struct {
 	nextTrim  time.Time
 	firstTrim time.Duration
 	trimErr   error
+
+	// heldSince is zero while the load is not held.
+	heldSince, held time.Duration
 }
 
 func newDiskGuard(r *run, g *loadgen.Generator, h *history.Writer) *diskGuard {
@@ -64,6 +67,7 @@ func (d *diskGuard) check(p loadgen.Progress) (why string) {
 		why = err.Error()
 	} else if why = use.mustStop(); why == "" && p.Phase != loadgen.Draining {
 		d.trim(use, p.Elapsed)
+		d.hold(use, p)
 	}
 	d.stopped = why != ""
 	return why
@@ -87,6 +91,9 @@ func (d *diskGuard) read(p loadgen.Progress) (use diskUse, err error) {
 	use.limit = r.spec.Target.DataLimitBytes
 	use.coming = (p.Sent - p.Acked + p.Sent - d.lastSent) * messageBytes
 	use.data = d.walkedBytes + (p.Acked-d.walkedAcked)*messageBytes
+	if left := r.workload.Warmup + r.workload.Duration - p.Elapsed; left > 0 && p.Elapsed > 0 {
+		use.expected = int64(min(float64(p.Acked*messageBytes)*left.Seconds()/p.Elapsed.Seconds(), float64(use.limit)))
+	}
 	d.lastSent = p.Sent
 	// The estimate alone never stops a run or starts a trim.
 	if use.mustStop() == "" && (!use.wantsTrim() || time.Now().Before(d.nextWalk)) {
@@ -117,6 +124,16 @@ func (d *diskGuard) trim(use diskUse, elapsed time.Duration) {
 	go func() { trimming <- d.generator.Reclaim() }()
 }
 
+func (d *diskGuard) hold(use diskUse, p loadgen.Progress) {
+	if d.heldSince > 0 && p.Phase == loadgen.Measuring {
+		d.held += p.Elapsed - d.heldSince
+	}
+	if d.heldSince = 0; d.run.workload.Rate == 0 && use.wantsHold() {
+		d.heldSince = p.Elapsed
+	}
+	d.generator.Hold(d.heldSince > 0)
+}
+
 func (d *diskGuard) trimEnded(err error) {
 	d.trimming, d.nextTrim = nil, time.Now().Add(trimRest)
 	if err != nil {
@@ -134,6 +151,11 @@ func (d *diskGuard) finish() {
 		r.notes = append(r.notes, fmt.Sprintf(
 			"From %.1f s on, old messages were read back and deleted to keep the broker's data within its limit and the disk. The figures include that extra reader.",
 			d.firstTrim.Seconds()))
+	}
+	if sentence, isDoubt := judgeHold(d.held, r.spec); isDoubt {
+		r.doubts = append(r.doubts, sentence)
+	} else if sentence != "" {
+		r.notes = append(r.notes, sentence)
 	}
 	if d.trimErr != nil {
 		r.notes = append(r.notes, fmt.Sprintf("Trimming the broker's data failed: %v.", d.trimErr))

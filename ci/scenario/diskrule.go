@@ -2,7 +2,10 @@ package scenario
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/internal/units"
 )
 
@@ -18,12 +21,22 @@ type diskUse struct {
 	data, limit int64
 	// coming is what may still be written if the load stopped at the next reading.
 	coming int64
+	// expected is what the rest of the load will write, at its pace so far.
+	expected int64
 }
 
 func (u diskUse) room() int64 { return u.free - reserveBytes - u.history }
 
-// wantsTrim starts at half, since the load goes on while the log is read back.
-func (u diskUse) wantsTrim() bool { return u.limit > 0 && u.data > min(u.limit, u.data+u.room())/2 }
+// wantsTrim starts at half, since the load goes on while the log is read back,
+// and at a tenth for a load that is bound to outgrow its room.
+func (u diskUse) wantsTrim() bool {
+	return u.limit > 0 && (u.data > u.most()/2 || (u.data > u.most()/10 && u.data+u.expected > u.most()))
+}
+
+// wantsHold is for a flat-out load, which can outrun any reader that shares its machine.
+func (u diskUse) wantsHold() bool { return u.limit > 0 && u.data > u.most()/4*3 }
+
+func (u diskUse) most() int64 { return min(u.limit, u.data+u.room()) }
 
 // mustStop says why the load cannot go on, or nothing if it can.
 func (u diskUse) mustStop() string {
@@ -36,4 +49,16 @@ func (u diskUse) mustStop() string {
 	default:
 		return ""
 	}
+}
+
+// judgeHold says what it means for the figures that the load was held back. That
+// is a doubt if it took most of the time, or if throughput is to be judged.
+func judgeHold(held time.Duration, s spec.Scenario) (sentence string, isDoubt bool) {
+	if held == 0 {
+		return "", false
+	}
+	judged := slices.ContainsFunc(s.Expect, func(e spec.Expectation) bool { return e.Metric == "throughput" })
+	return fmt.Sprintf("The producers were held back for %.1f s of %.0f s, until the broker's data was verified and trimmed, "+
+		"so the broker can do more than the throughput shown. Raise target.data_limit or shorten the run.",
+		held.Seconds(), s.Workload.Duration.Seconds()), judged || held > s.Workload.Duration/2
 }
