@@ -1,12 +1,13 @@
 // Package api owns the meaning of each Kafka request: one file a request, which
-// translates between the protocol and the controller or a partition, and one
-// table that routes requests and is what ApiVersions advertises.
+// translates between the protocol and the controller or a partition, and the
+// tables that route requests and are what ApiVersions advertises.
 package api
 
 import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -32,22 +33,7 @@ type route struct {
 }
 
 func routes() []route {
-	return []route{
-		// librdkafka compresses only for a broker that lists version 0, so like
-		// Kafka we list it and serve from version 3.
-		{kmsg.Produce, 0, 11, (*session).produce},
-		{kmsg.Fetch, 4, 12, (*session).fetch},
-		{kmsg.ListOffsets, 1, 7, message((*session).listOffsets)},
-		{kmsg.Metadata, 0, 13, message((*session).metadata)},
-		{kmsg.FindCoordinator, 0, 4, message((*session).findCoordinator)},
-		{kmsg.ApiVersions, 0, 4, message((*session).apiVersions)},
-		{kmsg.CreateTopics, 2, 7, message((*session).createTopics)},
-		{kmsg.DeleteTopics, 1, 6, message((*session).deleteTopics)},
-		{kmsg.DeleteRecords, 0, 2, message((*session).deleteRecords)},
-		{kmsg.InitProducerID, 0, 5, message((*session).initProducerID)},
-		{kmsg.OffsetForLeaderEpoch, 2, 4, message((*session).offsetForLeaderEpoch)},
-		{kmsg.DescribeConfigs, 1, 4, message((*session).describeConfigs)},
-	}
+	return slices.Concat(dataRoutes(), adminRoutes(), groupRoutes(), transactionRoutes())
 }
 
 // message makes a handler of a function from a decoded request to its response.
