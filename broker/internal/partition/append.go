@@ -46,14 +46,14 @@ func (p *Partition) Append(data []byte, terms Terms) (Receipt, error) {
 		return Receipt{}, err
 	}
 	b, err := p.set.inspector.Admit(data, batch.Rules{
-		MaxBytes: p.config.MaxMessageBytes, AllowZstd: terms.AllowZstd, LogAppendTime: p.config.LogAppendTime,
-		NowMillis: terms.NowMillis, MaxBeforeMillis: p.config.MaxBeforeMillis, MaxAfterMillis: p.config.MaxAfterMillis,
+		MaxBytes: p.config().MaxMessageBytes, AllowZstd: terms.AllowZstd, LogAppendTime: p.config().LogAppendTime,
+		NowMillis: terms.NowMillis, MaxBeforeMillis: p.config().MaxBeforeMillis, MaxAfterMillis: p.config().MaxAfterMillis,
 	})
 	if err != nil {
 		return Receipt{}, err
 	}
-	if b.Size() > max(p.config.SegmentBytes, kafkaMinSegmentBytes) {
-		return Receipt{}, refusal.New(kerr.RecordListTooLarge, "the batch has %d bytes, and segment.bytes is %d", b.Size(), p.config.SegmentBytes)
+	if b.Size() > max(p.config().SegmentBytes, kafkaMinSegmentBytes) {
+		return Receipt{}, refusal.New(kerr.RecordListTooLarge, "the batch has %d bytes, and segment.bytes is %d", b.Size(), p.config().SegmentBytes)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -71,7 +71,7 @@ func (p *Partition) Append(data []byte, terms Terms) (Receipt, error) {
 		return Receipt{}, p.explainLocked(err)
 	}
 	receipt := Receipt{BaseOffset: appended.BaseOffset, LogAppendTime: batch.NoTimestamp, StartOffset: p.log.StartOffset()}
-	if p.config.LogAppendTime {
+	if p.config().LogAppendTime {
 		receipt.LogAppendTime = appended.MaxTimestamp
 	}
 	if !appended.Duplicate {
@@ -119,7 +119,7 @@ func (p *Partition) advanceHighWatermark() {
 		return
 	}
 	own := p.log.EndOffset()
-	if p.config.FlushMessages == 1 {
+	if p.config().FlushMessages == 1 {
 		own = p.log.SyncedOffset()
 	}
 	safe := p.leader.Committable(own)

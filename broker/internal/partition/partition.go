@@ -21,10 +21,11 @@ import (
 
 // Partition is this node's replica of a partition. It is safe for concurrent use.
 type Partition struct {
-	ID     controller.PartitionID
-	set    *Set
-	config *settings.Topic
-	log    *seglog.Log
+	ID  controller.PartitionID
+	set *Set
+	// topicConfig is shared by the replicas of a topic. Read it with config.
+	topicConfig *atomic.Pointer[settings.Topic]
+	log         *seglog.Log
 
 	// Written under mu, and read without it, so that polling idle partitions is cheap.
 	role          atomic.Pointer[role]
@@ -60,6 +61,9 @@ type role struct {
 
 // noRole is a replica's role until its node has registered.
 var noRole = &role{epoch: seglog.NoEpoch, leader: controller.NoLeader}
+
+// config returns the topic's settings, which may differ from one call to the next.
+func (p *Partition) config() *settings.Topic { return p.topicConfig.Load() }
 
 // assume takes the partition's state from the metadata.
 func (p *Partition) assume(state controller.Partition, quorum int) {

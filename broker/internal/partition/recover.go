@@ -81,7 +81,7 @@ func (p *Partition) recover() error {
 	}
 	p.log = log
 	// What a killed process wrote is still owed the sync that the topic asks for.
-	if p.config.FlushMessages != settings.Never || p.config.FlushMillis != settings.Never {
+	if p.config().FlushMessages != settings.Never || p.config().FlushMillis != settings.Never {
 		return log.Sync()
 	}
 	return nil

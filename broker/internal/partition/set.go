@@ -64,7 +64,8 @@ type Set struct {
 }
 
 type heldTopic struct {
-	name string
+	name   string
+	config atomic.Pointer[settings.Topic]
 	// partitions has nil for those that have no replica here.
 	partitions []*Partition
 	// applied is the metadata that the partitions have been given. Only Observe uses it.
@@ -129,9 +130,10 @@ func (s *Set) hold(topic *controller.Topic) *heldTopic {
 		s.options.Logger.Error("cannot serve a topic", "topic", topic.Name, "cause", err)
 	}
 	held := &heldTopic{name: topic.Name, partitions: make([]*Partition, len(topic.Partitions))}
+	held.config.Store(&config)
 	for i, assigned := range topic.Partitions {
 		if slices.Contains(assigned.Replicas, s.options.NodeID) {
-			p := &Partition{ID: controller.PartitionID{Topic: topic.ID, Index: int32(i)}, set: s, config: &config}
+			p := &Partition{ID: controller.PartitionID{Topic: topic.ID, Index: int32(i)}, set: s, topicConfig: &held.config}
 			p.role.Store(noRole)
 			p.log, held.partitions[i] = seglog.New(p.dir(), p.logOptions()), p
 			if err != nil {
@@ -169,7 +171,7 @@ func (p *Partition) dir() string {
 func (p *Partition) logOptions() seglog.Options {
 	return seglog.Options{
 		Files: p.set.options.Files, Logger: p.set.options.Logger,
-		SegmentBytes: p.config.SegmentBytes, SegmentMillis: p.config.SegmentMillis,
+		SegmentBytes: p.config().SegmentBytes, SegmentMillis: p.config().SegmentMillis,
 	}
 }
 

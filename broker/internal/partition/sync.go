@@ -48,15 +48,15 @@ func (p *Partition) syncAsConfigured(offset int64) bool {
 }
 
 func (p *Partition) owesSync(offset int64) bool {
-	return offset-p.log.SyncedOffset() >= p.config.FlushMessages
+	return offset-p.log.SyncedOffset() >= p.config().FlushMessages
 }
 
 // scheduleSync sees to it that nothing stays unsynced for longer than flush.ms. It needs mu.
 func (p *Partition) scheduleSync() {
-	if p.syncTimer != nil || p.config.FlushMillis > int64(math.MaxInt64/time.Millisecond) {
+	if p.syncTimer != nil || p.config().FlushMillis > int64(math.MaxInt64/time.Millisecond) {
 		return
 	}
-	p.syncTimer = time.AfterFunc(time.Duration(p.config.FlushMillis)*time.Millisecond, func() {
+	p.syncTimer = time.AfterFunc(time.Duration(p.config().FlushMillis)*time.Millisecond, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.syncTimer = nil

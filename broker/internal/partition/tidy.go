@@ -34,7 +34,7 @@ func (p *Partition) tidy() {
 	// A follower keeps what its leader keeps.
 	from, err := min(p.leaderStart.Load(), p.highWatermark.Load()), error(nil)
 	if p.role.Load().leads {
-		keep := seglog.Retention{Bytes: p.config.RetentionBytes, Millis: p.config.RetentionMillis}
+		keep := seglog.Retention{Bytes: p.config().RetentionBytes, Millis: p.config().RetentionMillis}
 		from, err = p.log.RetainedFrom(keep, p.highWatermark.Load(), p.set.nowMillis())
 	}
 	if err == nil && from > p.log.StartOffset() {
