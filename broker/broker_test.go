@@ -68,7 +68,7 @@ func TestValidate(t *testing.T) {
 		`the nearest is "log.segment.bytes"`:    {Settings: map[string]string{"log.segments.byte": "1"}},
 		`want a whole number`:                   {Settings: map[string]string{"log.retention.bytes": "1GiB"}},
 		`fetch.path="mmap"`:                     {Settings: map[string]string{"fetch.path": "mmap"}},
-		`supports only delete`:                  {Settings: map[string]string{"log.cleanup.policy": "compact"}},
+		`want delete, compact`:                  {Settings: map[string]string{"log.cleanup.policy": "shred"}},
 		`list this node among them`:             {NodeID: 3, Peers: map[int]string{1: "localhost:1", 2: "localhost:2"}},
 		`have the same address`:                 {Peers: map[int]string{1: "localhost:1", 2: "localhost:1"}},
 		`also the one for clients`:              {Peers: map[int]string{1: "127.0.0.1:9092", 2: "localhost:1"}},

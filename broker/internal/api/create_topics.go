@@ -67,3 +67,20 @@ func (s *session) create(specs []controller.TopicSpec, validateOnly bool, timeou
 	}
 	return outcomes
 }
+
+// internalTopic returns one of the coordinators' topics, and creates it if it is missing.
+func (s *session) internalTopic(name string) (outcome controller.Outcome) {
+	s.Quorum.View(func(state *controller.State) { outcome.Topic = state.TopicByName(name) })
+	if outcome.Topic != nil {
+		return outcome
+	}
+	id := newTopicID()
+	err := s.commit(0, func(state *controller.State) (records []controller.Record) {
+		records, outcome = state.DecideCreateInternal(name, id, s.Quorum.Nodes(), s.Settings)
+		return records
+	})
+	if err != nil {
+		return controller.Outcome{Err: err}
+	}
+	return outcome
+}

@@ -92,7 +92,13 @@ func (s *session) createMissing(refs []controller.TopicRef, outcomes []controlle
 	var missing []int
 	var specs []controller.TopicSpec
 	for i, outcome := range outcomes {
-		if errors.Is(outcome.Err, kerr.UnknownTopicOrPartition) {
+		switch {
+		case !errors.Is(outcome.Err, kerr.UnknownTopicOrPartition):
+		case controller.IsInternal(refs[i].Name):
+			if outcomes[i] = s.internalTopic(refs[i].Name); outcomes[i].Err != nil {
+				outcomes[i].Err = kerr.LeaderNotAvailable
+			}
+		default:
 			missing = append(missing, i)
 			specs = append(specs, controller.TopicSpec{
 				ID: newTopicID(), Name: refs[i].Name, Partitions: controller.Unspecified, Replicas: controller.Unspecified,
@@ -124,6 +130,7 @@ func (s *session) describeTopic(ref controller.TopicRef, outcome controller.Outc
 	}
 	topic := outcome.Topic
 	described.Topic, described.TopicID = &topic.Name, topic.ID
+	described.IsInternal = controller.IsInternal(topic.Name)
 	described.Partitions = make([]kmsg.MetadataResponseTopicPartition, len(topic.Partitions))
 	for i, assigned := range topic.Partitions {
 		answer := kmsg.MetadataResponseTopicPartition{

@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -61,7 +63,7 @@ func (s *State) DecideCreateTopics(specs []TopicSpec, defaults *settings.Node) (
 	}
 	var records []Record
 	outcomes := make([]Outcome, len(specs))
-	plan := creation{state: s, defaults: defaults, partitionCount: s.partitionCount, names: map[string]string{}}
+	plan := s.newCreation(defaults)
 	for i, spec := range specs {
 		if mentions[spec.Name] > 1 {
 			outcomes[i].Err = refusal.New(kerr.InvalidRequest, "the request names the topic more than once")
@@ -82,6 +84,15 @@ type creation struct {
 	defaults       *settings.Node
 	partitionCount int
 	names          map[string]string // by folded name
+	// nodes are those that may be given replicas.
+	nodes []int32
+}
+
+func (s *State) newCreation(defaults *settings.Node) *creation {
+	return &creation{
+		state: s, defaults: defaults, partitionCount: s.partitionCount,
+		names: map[string]string{}, nodes: slices.Sorted(maps.Keys(s.brokers)),
+	}
 }
 
 func (c *creation) add(spec TopicSpec) (*Topic, error) {

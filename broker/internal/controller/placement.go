@@ -24,11 +24,11 @@ func (c *creation) placeEvenly(spec TopicSpec) ([]Partition, error) {
 		spec.Replicas = int(c.defaults.DefaultReplicas)
 	}
 	var live, fenced []int32
-	for _, b := range c.state.Brokers() {
-		if b.Fenced {
-			fenced = append(fenced, b.ID)
+	for _, id := range c.nodes {
+		if c.state.live(id) {
+			live = append(live, id)
 		} else {
-			live = append(live, b.ID)
+			fenced = append(fenced, id)
 		}
 	}
 	switch brokers := len(live) + len(fenced); {

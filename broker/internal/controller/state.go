@@ -33,6 +33,12 @@ func (id *TopicID) UnmarshalText(text []byte) error {
 	return err
 }
 
+// The configs that replication depends on.
+const (
+	minInSyncConfig = "min.insync.replicas"
+	uncleanConfig   = "unclean.leader.election.enable"
+)
+
 // Topic is immutable: a change replaces it, so a reader may keep one without a lock.
 type Topic struct {
 	ID      TopicID           `json:"id"`
@@ -54,10 +60,10 @@ func (t *Topic) Quorum() int { return min(t.MinInSync, len(t.Partitions[0].Repli
 func (t *Topic) EffectiveConfigs(node *settings.Node) map[string]string {
 	configs := map[string]string{}
 	if int64(t.MinInSync) != node.TopicDefaults.MinInSyncReplicas {
-		configs["min.insync.replicas"] = strconv.Itoa(t.MinInSync)
+		configs[minInSyncConfig] = strconv.Itoa(t.MinInSync)
 	}
 	if t.UncleanElection != node.TopicDefaults.UncleanElection {
-		configs["unclean.leader.election.enable"] = strconv.FormatBool(t.UncleanElection)
+		configs[uncleanConfig] = strconv.FormatBool(t.UncleanElection)
 	}
 	maps.Copy(configs, t.Configs)
 	return configs

@@ -183,6 +183,9 @@ func (q *Quorum) hint(call func(*loop)) {
 // ClusterID returns the id that was chosen when the cluster formed.
 func (q *Quorum) ClusterID() string { return q.store.identity.Cluster.ID }
 
+// Nodes returns the ids of all the cluster's nodes, in ascending order.
+func (q *Quorum) Nodes() []int32 { return nodesOf(q.config.Network) }
+
 // View calls read with this node's state, which it must neither change nor
 // keep. All of it is committed, but it may be behind the other nodes'.
 func (q *Quorum) View(read func(*controller.State)) {

@@ -10,18 +10,6 @@ import (
 	"time"
 )
 
-// Topic holds the effective settings of one topic.
-type Topic struct {
-	SegmentBytes, SegmentMillis     int64
-	RetentionBytes, RetentionMillis int64
-	FlushMessages, FlushMillis      int64
-	MinInSyncReplicas               int64
-	UncleanElection                 bool
-	MaxMessageBytes                 int64
-	LogAppendTime                   bool
-	MaxBeforeMillis, MaxAfterMillis int64
-}
-
 // Node holds the effective settings of a node.
 type Node struct {
 	TopicDefaults        Topic
@@ -33,6 +21,14 @@ type Node struct {
 	MaxRequestBytes      int64
 	RetentionCheckMillis int64
 	ProducerExpiryMillis int64
+	CleanerBackoffMillis int64
+	CleanerBufferBytes   int64
+	FetchSessionSlots    int64
+	// MaxQueuedRequestBytes is not positive if it was left to the broker.
+	MaxQueuedRequestBytes int64
+
+	Groups       Groups
+	Transactions Transactions
 
 	SessionMillis, HeartbeatMillis int64
 	ReplicaLagMillis               int64
@@ -65,11 +61,31 @@ func Parse(given map[string]string) (*Node, error) {
 		}
 		n.given[s.broker] = text
 	}
-	if n.HeartbeatMillis*2 > n.SessionMillis {
-		return nil, fmt.Errorf("broker.session.timeout.ms is %d, and must be at least twice broker.heartbeat.interval.ms, which is %d",
-			n.SessionMillis, n.HeartbeatMillis)
+	if err := n.check(); err != nil {
+		return nil, err
 	}
 	return n, nil
+}
+
+// check refuses settings that contradict each other.
+func (n *Node) check() error {
+	if n.HeartbeatMillis*2 > n.SessionMillis {
+		return fmt.Errorf("broker.session.timeout.ms is %d, and must be at least twice broker.heartbeat.interval.ms, which is %d",
+			n.SessionMillis, n.HeartbeatMillis)
+	}
+	if n.Groups.MinSessionMillis > n.Groups.MaxSessionMillis {
+		return fmt.Errorf("group.min.session.timeout.ms is %d, which is above group.max.session.timeout.ms, %d",
+			n.Groups.MinSessionMillis, n.Groups.MaxSessionMillis)
+	}
+	return n.TopicDefaults.check()
+}
+
+func (t *Topic) check() error {
+	if t.MinCompactionLagMillis > t.MaxCompactionLagMillis {
+		return fmt.Errorf("min.compaction.lag.ms is %d, which is above max.compaction.lag.ms, %d",
+			t.MinCompactionLagMillis, t.MaxCompactionLagMillis)
+	}
+	return nil
 }
 
 // ForTopic resolves the settings of a topic that has the given overrides.
@@ -84,7 +100,7 @@ func (n *Node) ForTopic(overrides map[string]string) (Topic, error) {
 			return Topic{}, fmt.Errorf("topic config %s=%q: %w", name, overrides[name], err)
 		}
 	}
-	return resolved.TopicDefaults, nil
+	return resolved.TopicDefaults, resolved.TopicDefaults.check()
 }
 
 // Millis converts a setting in milliseconds.

@@ -35,8 +35,8 @@ func TestTopicOverridesNodeOverridesDefault(t *testing.T) {
 
 func TestTopicConfigsAreRefusedByName(t *testing.T) {
 	for name, value := range map[string]string{
-		"cleanup.policy": "compact", "compression.type": "gzip", "unclean.leader.election.enable": "maybe", "flush.messages": "0",
-		"segment.bytes": "4294967296", "retention.ms": "1h", "delete.retention.ms": "1", "log.segment.bytes": "2048", "fetch.path": "portable", "": "",
+		"cleanup.policy": "shred", "compression.type": "zip", "unclean.leader.election.enable": "maybe", "flush.messages": "0",
+		"segment.bytes": "4294967296", "retention.ms": "1h", "min.cleanable.dirty.ratio": "NaN", "log.segment.bytes": "2048", "fetch.path": "portable", "": "",
 	} {
 		if _, err := new(Node).ForTopic(map[string]string{name: value}); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s=%s: got %v", name, value, err)

@@ -1,8 +1,10 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -39,6 +41,52 @@ func number(kind kmsg.ConfigType, least, most int64, field func(*Node) *int64) v
 		return nil
 	}}
 }
+
+func ratio(field func(*Node) *float64) value {
+	return value{kmsg.ConfigTypeDouble, func(n *Node, given string) error {
+		parsed, err := strconv.ParseFloat(given, 64)
+		if err != nil || math.IsNaN(parsed) || parsed < 0 || parsed > 1 {
+			return errors.New("want a number from 0 to 1")
+		}
+		*field(n) = parsed
+		return nil
+	}}
+}
+
+func oneOf(choices []string, choose func(n *Node, index int)) value {
+	return value{text, func(n *Node, given string) error {
+		i := slices.Index(choices, given)
+		if i < 0 {
+			return fmt.Errorf("want one of %s", strings.Join(choices, ", "))
+		}
+		choose(n, i)
+		return nil
+	}}
+}
+
+func cleanupPolicy() value {
+	return value{list, func(n *Node, given string) error {
+		parts := splitList(given)
+		if slices.ContainsFunc(parts, func(part string) bool { return part != "delete" && part != "compact" }) {
+			return errors.New("want delete, compact, or both with a comma between")
+		}
+		n.TopicDefaults.Delete, n.TopicDefaults.Compact = slices.Contains(parts, "delete"), slices.Contains(parts, "compact")
+		return nil
+	}}
+}
+
+func splitList(given string) []string {
+	if given == "" {
+		return nil
+	}
+	parts := strings.Split(given, ",")
+	for i, part := range parts {
+		parts[i] = strings.TrimSpace(part)
+	}
+	return parts
+}
+
+func flag(field func(*Node) *bool) value { return either(boolean, "true", "false", field) }
 
 func either(kind kmsg.ConfigType, on, off string, field func(*Node) *bool) value {
 	return value{kind, func(n *Node, given string) error {
