@@ -14,6 +14,10 @@ type Rules struct {
 	NowMillis       int64
 	MaxBeforeMillis int64
 	MaxAfterMillis  int64
+	// NeedKeys is set for a compacted topic.
+	NeedKeys bool
+	// Compression is the topic's compression.type. Unless it names a codec, the producer's stays.
+	Compression string
 }
 
 // Admit checks that data from a producer is exactly one good batch, and
@@ -92,8 +96,8 @@ func checkHeader(b Batch) error {
 		return refusal.New(kerr.InvalidRecord, "the batch counts %d records, with a last offset delta of %d", count, b.LastOffsetDelta())
 	case b.has(controlBit):
 		return refusal.New(kerr.InvalidRecord, "only the broker may write a control batch")
-	case b.has(transactionalBit):
-		return refusal.New(kerr.InvalidTxnState, "this broker does not support transactions")
+	case b.has(transactionalBit) && b.ProducerID() < 0:
+		return refusal.New(kerr.InvalidRecord, "the batch is transactional but has no producer id")
 	case b.ProducerID() >= 0 && b.BaseSequence() < 0:
 		return refusal.New(kerr.InvalidRecord, "the batch has a producer id but no sequence number")
 	}

@@ -55,7 +55,8 @@ func TestAdmitLooksInsideEveryCodec(t *testing.T) {
 		{"wrong record length", func(b *kmsg.RecordBatch) { b.Records[0] += 2 }, kerr.InvalidRecord},
 		{"wrong offset delta", func(b *kmsg.RecordBatch) { b.Records[3] = 2 }, kerr.InvalidRecord},
 		{"in the future", func(b *kmsg.RecordBatch) { b.FirstTimestamp = 5900 }, kerr.InvalidTimestamp},
-		{"transactional", func(b *kmsg.RecordBatch) { b.Attributes = transactionalBit }, kerr.InvalidTxnState},
+		{"transactional without a producer", func(b *kmsg.RecordBatch) { b.Attributes = transactionalBit }, kerr.InvalidRecord},
+		{"transactional", func(b *kmsg.RecordBatch) { b.Attributes, b.ProducerID, b.FirstSequence = transactionalBit, 1, 0 }, nil},
 	}
 	inspector := NewInspector(MaxInflatedBytes)
 	for codec, compress := range codecs {

@@ -14,6 +14,9 @@ type Watcher struct {
 	watched         []*Partition
 }
 
+// watch is what a partition tells of its news.
+type watch = Watcher
+
 // NewWatcher returns a Watcher that can serve one poll after another.
 func NewWatcher() *Watcher { return &Watcher{ready: make(chan struct{}, 1)} }
 
@@ -61,7 +64,7 @@ func (w *Watcher) Stop() {
 	}
 }
 
-func (w *Watcher) credit(bytes int64) {
+func (w *watch) credit(bytes int64) {
 	if w.arrived.Add(bytes) >= w.wanted.Load() {
 		w.wake()
 	}

@@ -10,8 +10,15 @@ import (
 )
 
 type refusal struct {
-	code   *kerr.Error
-	reason string
+	code    *kerr.Error
+	reason  string
+	records []Record
+}
+
+// Record says what is wrong with one record of a batch.
+type Record struct {
+	Index  int32
+	Reason string
 }
 
 func (r *refusal) Error() string { return r.reason }
@@ -20,6 +27,19 @@ func (r *refusal) Unwrap() error { return r.code }
 // New returns an error that reads as the formatted reason and wraps code.
 func New(code *kerr.Error, format string, args ...any) error {
 	return &refusal{code: code, reason: fmt.Sprintf(format, args...)}
+}
+
+// OfRecords is New for a batch that is refused because of some of its records.
+func OfRecords(code *kerr.Error, records []Record, format string, args ...any) error {
+	return &refusal{code: code, reason: fmt.Sprintf(format, args...), records: records}
+}
+
+// Records returns the records that err blames, if any.
+func Records(err error) []Record {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r.records
+	}
+	return nil
 }
 
 // Code returns the code that goes on the wire for err, which is 0 for nil.

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/wire"
 )
@@ -33,6 +34,8 @@ type conn struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	session Session
+	remote  net.Addr
+	traffic *Traffic
 	reader  *wire.Reader
 	writer  *wire.Writer // the reading goroutine's only while nothing is queued
 
@@ -50,11 +53,14 @@ type conn struct {
 type queued struct {
 	reply    *wire.Response
 	deferred Deferred
+	arrival  arrival
 }
 
 func (s *Server) serve(ctx context.Context, socket net.Conn) {
 	c := &conn{
 		session: s.options.NewSession(socket.LocalAddr()),
+		remote:  socket.RemoteAddr(),
+		traffic: &s.Traffic,
 		reader:  wire.NewReader(socket, s.buffers),
 		writer:  wire.NewWriter(socket, s.options.Sendfile, &s.Sent),
 	}
@@ -149,12 +155,16 @@ func (c *conn) serveRequest() (next queued, err error) {
 	if err != nil {
 		return next, err
 	}
+	req.Remote, next.arrival = c.remote, arrival{key, size, time.Now()}
 	out := &c.unsent
 	if c.queued.Load() > 0 {
 		next.reply = new(wire.Response)
 		out = next.reply
 	}
-	next.deferred, err = c.session.Serve(req, out)
+	before := out.Len()
+	if next.deferred, err = c.session.Serve(req, out); next.deferred == nil {
+		c.traffic.count(next.arrival, out.Len()-before)
+	}
 	return next, err
 }
 
@@ -180,6 +190,7 @@ func (c *conn) sendQueued() {
 			defer out.Reset()
 			if next.deferred != nil {
 				next.deferred(c.ctx, out)
+				c.traffic.count(next.arrival, out.Len())
 			}
 			if err := c.ctx.Err(); err != nil {
 				return err

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/wire"
@@ -43,7 +44,9 @@ type Options struct {
 	Logger          *slog.Logger
 	MaxConnections  int
 	MaxRequestBytes int
-	Sendfile        bool
+	// MaxQueuedBytes bounds the requests in flight on all connections. Unless it is positive, a default does.
+	MaxQueuedBytes int64
+	Sendfile       bool
 }
 
 // acceptRetry is the pause after a failed accept, which mostly means that descriptors ran out.
@@ -52,12 +55,14 @@ const acceptRetry = 100 * time.Millisecond
 // Server serves one listener.
 type Server struct {
 	// Sent counts the record bytes that went out.
-	Sent wire.SpanCounters
+	Sent    wire.SpanCounters
+	Traffic Traffic
 
 	options  Options
 	listener net.Listener
 	buffers  *wire.Buffers
 	slots    chan struct{}
+	open     atomic.Int64
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 }
@@ -82,12 +87,17 @@ func (s *Server) Close() error {
 	return err
 }
 
+// Connections returns how many connections are open.
+func (s *Server) Connections() int { return int(s.open.Load()) }
+
 func (s *Server) accept(ctx context.Context) {
 	for s.takeSlot(ctx) {
 		socket, err := s.listener.Accept()
 		if err == nil {
 			s.running.Go(func() {
+				s.open.Add(1)
 				s.serve(ctx, socket)
+				s.open.Add(-1)
 				<-s.slots
 			})
 			continue
