@@ -1,9 +1,13 @@
-// Package client owns the contract between workloads and messaging systems.
+// Package client owns the contract between programs and messaging systems, and
+// the delivery helpers that are built on it.
 //
 // One small core serves logs, queues and pub/sub: a Driver provisions
 // destinations, a Producer sends to them and a Consumer receives from them.
 // What only some systems can do is an optional interface, found by type
-// assertion: logs implement Log, and the consumers of queues implement Settler.
+// assertion: Log, Groups and Transactions on a Driver, and Settler on a Consumer.
+//
+// The helpers are Loop, Sender, Retry and Deduplicator. They know only the
+// contract's interfaces, so wrapping one shows every step that they take.
 package client
 
 import (
@@ -35,7 +39,14 @@ type Message struct {
 	// Destination indexes Spec.Destinations.
 	Destination int32
 	// Key is nil for a keyless message. Equal keys go to one partition.
-	Key   []byte
+	Key     []byte
+	Value   []byte
+	Headers []Header
+}
+
+// Header is a named value that travels with a message.
+type Header struct {
+	Key   string
 	Value []byte
 }
 
@@ -57,14 +68,17 @@ type Producer interface {
 
 // Delivery is a received message. Its bytes last until the next Receive.
 type Delivery struct {
-	Key   []byte
-	Value []byte
+	Key     []byte
+	Value   []byte
+	Headers []Header
 	// At has history.NoOffset where a system has no offsets.
 	At history.Position
 	// Receipt names this delivery to a Settler.
 	Receipt uint64
 	// Damaged means that the system's own checksum failed, and there are no bytes.
 	Damaged bool
+	// Marker means that this is no message, but the offset at which a transaction ended.
+	Marker bool
 }
 
 // Subscription says what a Consumer receives.
@@ -75,7 +89,11 @@ type Subscription struct {
 	// From lists this consumer's partitions and where to start in each. A
 	// destination without partitions has the one, numbered 0, and a system that
 	// cannot replay ignores the offset.
-	From []history.Position
+	From      []history.Position
+	Isolation Isolation
+	// Markers asks for the ends of transactions too. Without them a reader cannot
+	// tell that it has reached the end of a log whose last offsets hold no message.
+	Markers bool
 }
 
 // Consumer receives messages, for one goroutine at a time.
@@ -88,7 +106,8 @@ type Consumer interface {
 
 // Log is a Driver whose messages stay, in order, after they are received.
 type Log interface {
-	// Ends returns the offset after the last readable message of every partition.
+	// Ends returns the offset after the last one that can be read with
+	// ReadUncommitted, for every partition.
 	Ends(context.Context) ([]history.Position, error)
 	// Trim deletes the messages before each position.
 	Trim(context.Context, []history.Position) error

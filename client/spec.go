@@ -11,6 +11,14 @@ type Spec struct {
 	Pattern Pattern
 	// Destinations are the names of topics, queues or channels that do not exist yet.
 	Destinations []string
+	// Existing means that the destinations exist already. Nothing is then created
+	// or deleted, and Partitions, Replicas and Settings are found, not asked for.
+	Existing bool
+	// Groups are the names of consumer groups that will be joined. Unless Existing
+	// is set they must be new, and Teardown deletes them. It deletes no others.
+	Groups []string
+	// Transactions says that transactions will be used.
+	Transactions bool
 	// Partitions is per destination.
 	Partitions int
 	// Replicas of zero means three, or one for each node of a smaller cluster.
@@ -28,6 +36,15 @@ type Spec struct {
 	BatchBytes  int
 	// FetchBytes bounds what a consumer takes from one partition at once.
 	FetchBytes int
+}
+
+// Existing returns the Spec for an application's own logs, with the safest settings.
+func Existing(destinations ...string) Spec {
+	return Spec{
+		Pattern: PatternLog, Destinations: destinations, Existing: true,
+		Acks: AcksAll, Idempotence: true, Compression: NoCompression, Partitioner: Sticky,
+		BatchBytes: 1_000_000, FetchBytes: 1 << 20,
+	}
 }
 
 // Pattern is how messages reach consumers.
