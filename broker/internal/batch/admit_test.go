@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch/batchtest"
+	"github.com/brokerlab/brokerlab/broker/internal/refusal"
 )
 
 var rules = Rules{MaxBytes: 1 << 20, AllowZstd: true, NowMillis: 5000, MaxBeforeMillis: math.MaxInt64, MaxAfterMillis: 1000}
@@ -95,6 +96,66 @@ func TestAdmitCorrectsTimestamps(t *testing.T) {
 		got := batchtest.Decode(admitted)[0]
 		if got.MaxTimestamp != want || (got.Attributes&logAppendTimeBit != 0) != logAppendTime {
 			t.Errorf("LogAppendTime %v: max timestamp %d, attributes %b", logAppendTime, got.MaxTimestamp, got.Attributes)
+		}
+	}
+}
+
+func TestAdmitStoresInTheTopicsCodec(t *testing.T) {
+	inspector := NewInspector(MaxInflatedBytes)
+	for name, compress := range codecs {
+		for codec := Uncompressed; codec <= Zstd; codec++ {
+			r, sent := rules, batchtest.Encode(compress(batchtest.From(7, 1, 5, sample())))
+			r.Recompress, r.Codec = true, codec
+			stored, err := inspector.Admit(sent, r)
+			if err != nil {
+				t.Fatalf("%s to %d: %v", name, codec, err)
+			}
+			if inPlace := &stored[0] == &sent[0]; stored.Codec() != codec || inPlace != (Batch(sent).Codec() == codec) || stored.BaseSequence() != 5 {
+				t.Errorf("%s to %d: codec %d, in place %v, sequence %d", name, codec, stored.Codec(), inPlace, stored.BaseSequence())
+			}
+			fetched := &kmsg.FetchResponseTopicPartition{RecordBatches: stored}
+			read, _ := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{}, fetched, kgo.DefaultDecompressor(), nil)
+			if read.Err != nil || len(read.Records) != 3 || string(read.Records[1].Value) != strings.Repeat("b", 100_000) {
+				t.Errorf("%s to %d: a consumer read %d records: %v", name, codec, len(read.Records), read.Err)
+			}
+		}
+	}
+	small := rules
+	small.Recompress, small.MaxBytes = true, 50_000
+	if _, err := inspector.Admit(batchtest.Encode(codecs["gzip"](sample())), small); !errors.Is(err, kerr.MessageTooLarge) {
+		t.Errorf("got %v for a batch that is too large once stored plain", err)
+	}
+}
+
+func TestAdmitBlamesRecords(t *testing.T) {
+	keyless, keyed, late := kmsg.Record{}, kmsg.Record{Key: []byte{}}, kmsg.Record{Key: []byte("k"), TimestampDelta64: 9000}
+	for _, c := range []struct {
+		records []kmsg.Record
+		want    error
+		blamed  []int32
+	}{
+		{[]kmsg.Record{keyed, keyed}, nil, nil},
+		{[]kmsg.Record{keyless, keyed, keyless}, kerr.InvalidRecord, []int32{0, 2}},
+		{[]kmsg.Record{keyed, keyless, late}, kerr.InvalidTimestamp, []int32{1, 2}},
+	} {
+		b := batchtest.Values(100, make([]string, len(c.records))...)
+		b.Records = nil
+		for i, record := range c.records {
+			record.OffsetDelta = int32(i)
+			record.Length = int32(len(record.AppendTo(nil)) - 1)
+			b.Records = record.AppendTo(b.Records)
+		}
+		r := rules
+		r.NeedKeys = true
+		for codec, compress := range codecs {
+			_, err := NewInspector(MaxInflatedBytes).Admit(batchtest.Encode(compress(b)), r)
+			var blamed []int32
+			for _, record := range refusal.Records(err) {
+				blamed = append(blamed, record.Index)
+			}
+			if !errors.Is(err, c.want) || !slices.Equal(blamed, c.blamed) {
+				t.Errorf("%s: got %v for records %v, want %v for %v", codec, err, blamed, c.want, c.blamed)
+			}
 		}
 	}
 }

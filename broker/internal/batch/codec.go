@@ -12,6 +12,9 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/brokerlab/brokerlab/broker/internal/refusal"
 )
 
 // Codec is a compression format, numbered as in a batch's attributes.
@@ -40,7 +43,20 @@ type inflater struct {
 
 // inflate leaves the decompressed bytes in f.out.
 func (f *inflater) inflate(codec Codec, compressed []byte) error {
-	f.out = f.out[:0]
+	return f.inflateAfter(nil, codec, compressed)
+}
+
+// refuse turns an error of inflate into one for a producer.
+func (f *inflater) refuse(err error) error {
+	if errors.Is(err, errInflatesTooFar) {
+		return refusal.New(kerr.MessageTooLarge, "the records exceed %d bytes once decompressed", f.limit)
+	}
+	return refusal.New(kerr.InvalidRecord, "the records cannot be decompressed: %v", err)
+}
+
+// inflateAfter leaves head and then the decompressed bytes in f.out.
+func (f *inflater) inflateAfter(head []byte, codec Codec, compressed []byte) error {
+	f.out = append(f.out[:0], head...)
 	f.source.Reset(compressed)
 	defer f.source.Reset(nil)
 	switch codec {

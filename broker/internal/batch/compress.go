@@ -15,9 +15,6 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-// codecsByName has the values of compression.type that ask for one codec.
-var codecsByName = map[string]Codec{"uncompressed": Uncompressed, "gzip": Gzip, "snappy": Snappy, "lz4": LZ4, "zstd": Zstd}
-
 // deflater keeps each codec's tables from one batch to the next.
 type deflater struct {
 	gzip *gzip.Writer
