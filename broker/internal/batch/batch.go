@@ -1,6 +1,6 @@
 // Package batch owns Kafka's record batch format, version 2: its header, its
-// checksum, its compression codecs, and the checks on a batch from a producer.
-// It works on the encoded bytes and never builds a record.
+// checksum, its compression codecs, the checks on a batch from a producer, and
+// the batches that the broker writes or rewrites itself. It works on the encoded bytes.
 package batch
 
 import (
@@ -35,6 +35,7 @@ const (
 	logAppendTimeBit = 0x08
 	transactionalBit = 0x10
 	controlBit       = 0x20
+	deleteHorizonBit = 0x40
 )
 
 // NoTimestamp stands for the timestamp of a record that has none.
@@ -77,6 +78,15 @@ func (b Batch) ProducerEpoch() int16 { return b.int16(atProducerEpoch) }
 
 // BaseSequence returns the producer's sequence number for the first record.
 func (b Batch) BaseSequence() int32 { return b.int32(atBaseSequence) }
+
+// RecordCount can be less than the offsets suggest, and even 0, after compaction.
+func (b Batch) RecordCount() int32 { return b.int32(atRecordCount) }
+
+// Transactional reports whether the batch is part of a transaction, or ends one.
+func (b Batch) Transactional() bool { return b.has(transactionalBit) }
+
+// Control reports whether the batch holds a marker, and no data.
+func (b Batch) Control() bool { return b.has(controlBit) }
 
 // Codec returns how the records are compressed.
 func (b Batch) Codec() Codec { return Codec(b.int16(atAttributes) & codecMask) }

@@ -62,20 +62,3 @@ func (in *Inspector) eachRecord(b Batch, visit func(index int, timestamp int64) 
 	}
 	return nil
 }
-
-// Stamp is a record's offset and timestamp.
-type Stamp struct{ Offset, Timestamp int64 }
-
-// FirstAtOrAfter finds the first record of a stored batch whose offset and
-// timestamp are both at least those of floor.
-func (in *Inspector) FirstAtOrAfter(b Batch, floor Stamp) (first Stamp, found bool, err error) {
-	err = in.eachRecord(b, func(index int, timestamp int64) bool {
-		if b.has(logAppendTimeBit) {
-			timestamp = b.MaxTimestamp()
-		}
-		first = Stamp{b.BaseOffset() + int64(index), timestamp}
-		found = first.Offset >= floor.Offset && first.Timestamp >= floor.Timestamp
-		return !found
-	})
-	return first, found, err
-}

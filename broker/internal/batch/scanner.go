@@ -17,7 +17,7 @@ const maxScanBufferBytes = 256 << 10
 type Scanner struct {
 	source    *bufio.Reader
 	remaining int64
-	header    [HeaderBytes]byte
+	head      [markerBytesLimit]byte
 }
 
 // NewScanner scans the bytes of file between the positions from and to.
@@ -27,6 +27,7 @@ func NewScanner(file io.ReaderAt, from, to int64) *Scanner {
 }
 
 // Next returns the header of the next batch, valid until the following call.
+// A marker comes whole.
 // The scan ends with io.EOF, ErrDamaged, or the error of a failed read.
 func (s *Scanner) Next() (Batch, error) {
 	if s.remaining == 0 {
@@ -35,15 +36,21 @@ func (s *Scanner) Next() (Batch, error) {
 	if s.remaining < HeaderBytes {
 		return nil, ErrDamaged
 	}
-	header := Batch(s.header[:])
+	header := Batch(s.head[:HeaderBytes])
 	if _, err := io.ReadFull(s.source, header); err != nil {
 		return nil, err
 	}
 	if !header.Plausible() || header.Size() > s.remaining {
 		return nil, ErrDamaged
 	}
+	if header.Control() && header.Size() <= markerBytesLimit {
+		header = s.head[:header.Size()]
+		if _, err := io.ReadFull(s.source, header[HeaderBytes:]); err != nil {
+			return nil, err
+		}
+	}
 	crc := header.computedCRC()
-	for left := int(header.Size()) - HeaderBytes; left > 0; {
+	for left := int(header.Size()) - len(header); left > 0; {
 		chunk, err := s.source.Peek(min(left, s.source.Size()))
 		if err != nil {
 			return nil, err
