@@ -12,6 +12,8 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 )
 
+var errNoConfigs = refusal.New(kerr.InvalidRequest, "only topics and brokers have configs")
+
 type resource struct {
 	kind kmsg.ConfigResourceType
 	name string
@@ -51,7 +53,7 @@ func (s *session) configsOf(r resource) ([]settings.Description, error) {
 		}
 		return s.Settings.DescribeTopic(found.Topic.EffectiveConfigs(s.Settings)), nil
 	case r.kind != kmsg.ConfigResourceTypeBroker:
-		return nil, refusal.New(kerr.InvalidRequest, "only topics and brokers have configs")
+		return nil, errNoConfigs
 	case r.name == "":
 		return nil, nil // the defaults set at run time for all brokers, of which there are none
 	case r.name == strconv.Itoa(int(s.NodeID)):

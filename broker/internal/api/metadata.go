@@ -30,7 +30,7 @@ func (s *session) metadata(req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	})
 	var outcomes []controller.Outcome
 	s.Quorum.View(func(state *controller.State) {
-		resp.Brokers = s.liveBrokers(state)
+		resp.Brokers, resp.ControllerID = s.liveBrokers(state), s.controllerAmong(s.brokers(state))
 		if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
 			for _, topic := range state.Topics() {
 				refs = append(refs, controller.TopicRef{ID: topic.ID})
@@ -46,28 +46,40 @@ func (s *session) metadata(req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	live := func(id int32) bool {
 		return slices.ContainsFunc(resp.Brokers, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == id })
 	}
-	// Any node takes admin requests, but tools that look for the controller find the real one.
-	resp.ControllerID = s.NodeID
-	if leader, known := s.Quorum.Leader(); known && live(leader) {
-		resp.ControllerID = leader
-	}
 	for i, outcome := range outcomes {
 		resp.Topics = append(resp.Topics, s.describeTopic(refs[i], outcome, live))
 	}
 	return resp
 }
 
-// liveBrokers has this one even while it is fenced, since it evidently answers.
-func (s *session) liveBrokers(state *controller.State) (brokers []kmsg.MetadataResponseBroker) {
-	for _, b := range state.Brokers() {
-		if b.ID == s.NodeID {
+// brokers counts this one as live even while it is fenced, since it evidently answers.
+func (s *session) brokers(state *controller.State) []controller.Broker {
+	brokers := state.Brokers()
+	for i := range brokers {
+		if b := &brokers[i]; b.ID == s.NodeID {
 			b.Endpoint, b.Fenced = s.self, false
 		}
+	}
+	return brokers
+}
+
+func (s *session) liveBrokers(state *controller.State) (brokers []kmsg.MetadataResponseBroker) {
+	for _, b := range s.brokers(state) {
 		if !b.Fenced {
 			brokers = append(brokers, kmsg.MetadataResponseBroker{NodeID: b.ID, Host: b.Host, Port: b.Port})
 		}
 	}
 	return brokers
+}
+
+// controllerAmong names the quorum's leader if that is live. Any node takes
+// admin requests, but tools that look for the controller find the real one.
+func (s *session) controllerAmong(brokers []controller.Broker) int32 {
+	leader, known := s.Quorum.Leader()
+	if known && slices.ContainsFunc(brokers, func(b controller.Broker) bool { return b.ID == leader && !b.Fenced }) {
+		return leader
+	}
+	return s.NodeID
 }
 
 func topicRef(id [16]byte, name *string) controller.TopicRef {

@@ -43,6 +43,21 @@ type Outcome struct {
 	Err   error
 }
 
+var errRepeatedTopic = refusal.New(kerr.InvalidRequest, "the request names the topic more than once")
+
+func unknownTopic(name string) error {
+	return refusal.New(kerr.UnknownTopicOrPartition, "there is no topic %q", name)
+}
+
+// repeats says of each name whether several items have it.
+func repeats[Item any](items []Item, name func(Item) string) map[string]bool {
+	repeated := map[string]bool{}
+	for _, item := range items {
+		_, repeated[name(item)] = repeated[name(item)]
+	}
+	return repeated
+}
+
 // CheckName reports why no topic can have the given name.
 func CheckName(name string) error {
 	illegal := func(r rune) bool {
@@ -57,16 +72,13 @@ func CheckName(name string) error {
 
 // DecideCreateTopics returns one outcome for each spec.
 func (s *State) DecideCreateTopics(specs []TopicSpec, defaults *settings.Node) ([]Record, []Outcome) {
-	mentions := map[string]int{}
-	for _, spec := range specs {
-		mentions[spec.Name]++
-	}
+	repeated := repeats(specs, func(spec TopicSpec) string { return spec.Name })
 	var records []Record
 	outcomes := make([]Outcome, len(specs))
 	plan := s.newCreation(defaults)
 	for i, spec := range specs {
-		if mentions[spec.Name] > 1 {
-			outcomes[i].Err = refusal.New(kerr.InvalidRequest, "the request names the topic more than once")
+		if repeated[spec.Name] {
+			outcomes[i].Err = errRepeatedTopic
 			continue
 		}
 		topic, err := plan.add(spec)

@@ -43,7 +43,7 @@ func (s *State) DecideDeleteTopics(refs []TopicRef) ([]Record, []Outcome) {
 		switch {
 		case outcome.Err != nil:
 		case mentions[outcome.Topic] > 1:
-			outcomes[i] = Outcome{Err: refusal.New(kerr.InvalidRequest, "the request names the topic more than once")}
+			outcomes[i] = Outcome{Err: errRepeatedTopic}
 		default:
 			records = append(records, Record{TopicDeleted: &outcome.Topic.ID})
 		}

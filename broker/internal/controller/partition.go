@@ -100,17 +100,20 @@ func (s *State) newEdits() *edits {
 
 // change edits a partition, if it exists, and then elects a leader if it has none and can.
 func (es *edits) change(id PartitionID, change func(*edit)) {
-	before, exists := es.state.Partition(id)
-	if !exists {
-		return
+	if _, exists := es.state.Partition(id); exists {
+		es.changeOf(es.state.topics[id.Topic], id.Index, change)
 	}
-	changes := es.byTopic[id.Topic]
+}
+
+// changeOf is change under the rules of the given topic. It returns the partition as it has become.
+func (es *edits) changeOf(topic *Topic, index int32, change func(*edit)) Partition {
+	before, changes := topic.Partitions[index], es.byTopic[topic.ID]
 	if changes != nil {
-		if earlier, changed := changes.Partitions[id.Index]; changed {
+		if earlier, changed := changes.Partitions[index]; changed {
 			before = earlier
 		}
 	}
-	e := &edit{Partition: before, topic: es.state.topics[id.Topic], live: es.live}
+	e := &edit{Partition: before, topic: topic, live: es.live}
 	change(e)
 	if e.Leader == NoLeader {
 		e.elect()
@@ -120,14 +123,15 @@ func (es *edits) change(id PartitionID, change func(*edit)) {
 		e.Reports = nil
 	}
 	if reflect.DeepEqual(e.Partition, before) {
-		return
+		return before
 	}
 	e.Version++
 	if changes == nil {
-		changes = &TopicChanges{Topic: id.Topic, Partitions: map[int32]Partition{}}
-		es.byTopic[id.Topic], es.records = changes, append(es.records, Record{PartitionsChanged: changes})
+		changes = &TopicChanges{Topic: topic.ID, Partitions: map[int32]Partition{}}
+		es.byTopic[topic.ID], es.records = changes, append(es.records, Record{PartitionsChanged: changes})
 	}
-	changes.Partitions[id.Index] = e.Partition
+	changes.Partitions[index] = e.Partition
+	return e.Partition
 }
 
 // without returns a new list, which is nil if it is empty.

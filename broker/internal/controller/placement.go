@@ -78,18 +78,24 @@ func (c *creation) placeAsAssigned(spec TopicSpec) ([]Partition, error) {
 		if p.Partition < 0 || int(p.Partition) >= len(partitions) || partitions[p.Partition].Replicas != nil {
 			return nil, refusal.New(kerr.InvalidReplicaAssignment, "the assignment must list each partition from 0 to %d once", len(partitions)-1)
 		}
-		valid := len(p.Brokers) == len(spec.Assignment[0].Brokers) && slices.ContainsFunc(p.Brokers, c.state.live)
-		for i, broker := range p.Brokers {
-			_, known := c.state.brokers[broker]
-			valid = valid && known && !slices.Contains(p.Brokers[:i], broker)
-		}
-		if !valid {
-			return nil, refusal.New(kerr.InvalidReplicaAssignment,
-				"partition %d needs as many different brokers of this cluster as the others, one of them live", p.Partition)
+		if err := c.checkPlacement(p, len(spec.Assignment[0].Brokers)); err != nil {
+			return nil, err
 		}
 		partitions[p.Partition] = c.newPartition(p.Brokers)
 	}
 	return partitions, nil
+}
+
+func (c *creation) checkPlacement(p Placement, replicas int) error {
+	valid := len(p.Brokers) == replicas && slices.ContainsFunc(p.Brokers, c.state.live)
+	for i, broker := range p.Brokers {
+		valid = valid && slices.Contains(c.nodes, broker) && !slices.Contains(p.Brokers[:i], broker)
+	}
+	if !valid {
+		return refusal.New(kerr.InvalidReplicaAssignment,
+			"partition %d needs as many different brokers of this cluster as the others, one of them live", p.Partition)
+	}
+	return nil
 }
 
 // newPartition needs a live replica.

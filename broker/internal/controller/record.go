@@ -4,10 +4,12 @@ import "slices"
 
 // Record is one change to the metadata. Exactly one field is set.
 type Record struct {
-	BrokerChanged     *Broker       `json:"broker_changed,omitempty"`
-	TopicCreated      *Topic        `json:"topic_created,omitempty"`
-	TopicDeleted      *TopicID      `json:"topic_deleted,omitempty"`
-	PartitionsChanged *TopicChanges `json:"partitions_changed,omitempty"`
+	BrokerChanged     *Broker          `json:"broker_changed,omitempty"`
+	TopicCreated      *Topic           `json:"topic_created,omitempty"`
+	TopicDeleted      *TopicID         `json:"topic_deleted,omitempty"`
+	PartitionsChanged *TopicChanges    `json:"partitions_changed,omitempty"`
+	PartitionsAdded   *AddedPartitions `json:"partitions_added,omitempty"`
+	TopicConfigured   *TopicConfigs    `json:"topic_configured,omitempty"`
 	// ProducerIDsBelow says that no id below it may be handed out again.
 	ProducerIDsBelow int64 `json:"producer_ids_below,omitempty"`
 }
@@ -16,6 +18,20 @@ type Record struct {
 type TopicChanges struct {
 	Topic      TopicID             `json:"topic"`
 	Partitions map[int32]Partition `json:"partitions"`
+}
+
+// AddedPartitions come after those that a topic has.
+type AddedPartitions struct {
+	Topic      TopicID     `json:"topic"`
+	Partitions []Partition `json:"partitions"`
+}
+
+// TopicConfigs replaces the fields of the same names in a Topic.
+type TopicConfigs struct {
+	Topic           TopicID           `json:"topic"`
+	Configs         map[string]string `json:"configs,omitempty"`
+	MinInSync       int               `json:"min_isr"`
+	UncleanElection bool              `json:"unclean,omitempty"`
 }
 
 // Apply changes the state by a record that one of its Decide methods produced.
@@ -38,6 +54,16 @@ func (s *State) Apply(r Record) {
 		for index, p := range r.PartitionsChanged.Partitions {
 			changed.Partitions[index] = p
 		}
+		s.topics[changed.ID] = &changed
+	case r.PartitionsAdded != nil:
+		changed := *s.topics[r.PartitionsAdded.Topic]
+		changed.Partitions = slices.Concat(changed.Partitions, r.PartitionsAdded.Partitions)
+		s.topics[changed.ID] = &changed
+		s.partitionCount += len(r.PartitionsAdded.Partitions)
+	case r.TopicConfigured != nil:
+		to := r.TopicConfigured
+		changed := *s.topics[to.Topic]
+		changed.Configs, changed.MinInSync, changed.UncleanElection = to.Configs, to.MinInSync, to.UncleanElection
 		s.topics[changed.ID] = &changed
 	case r.ProducerIDsBelow != 0:
 		s.nextProducerID = r.ProducerIDsBelow

@@ -44,8 +44,8 @@ type Topic struct {
 	ID      TopicID           `json:"id"`
 	Name    string            `json:"name"`
 	Configs map[string]string `json:"configs,omitempty"`
-	// MinInSync and UncleanElection are fixed when the topic is created. Leaders
-	// and the controller must agree on them, and nodes' defaults may differ.
+	// MinInSync and UncleanElection are resolved when the topic is created or altered.
+	// Leaders and the controller must agree on them, and nodes' defaults may differ.
 	MinInSync       int         `json:"min_isr"`
 	UncleanElection bool        `json:"unclean,omitempty"`
 	Partitions      []Partition `json:"partitions"`
@@ -55,7 +55,7 @@ type Topic struct {
 // Kafka, that is never more than there are.
 func (t *Topic) Quorum() int { return min(t.MinInSync, len(t.Partitions[0].Replicas)) }
 
-// EffectiveConfigs returns the topic's configs, with whichever of the fixed two
+// EffectiveConfigs returns the topic's configs, with whichever of the resolved two
 // differs from what a node would take it to be.
 func (t *Topic) EffectiveConfigs(node *settings.Node) map[string]string {
 	configs := map[string]string{}

@@ -58,6 +58,11 @@ func (l *Leader) Update(state controller.Partition) {
 	}
 }
 
+// SetQuorum takes the topic's new minimum. Nothing may be committed between
+// this and the Update from the same metadata: a lower minimum with an older
+// in-sync set could leave behind a replica that the controller still trusts.
+func (l *Leader) SetQuorum(quorum int) { l.quorum = quorum }
+
 // Pending returns the change that the controller has to be asked for, until it answers.
 func (l *Leader) Pending() *controller.InSyncChange { return l.pending }
 

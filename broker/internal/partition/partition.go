@@ -37,7 +37,7 @@ type Partition struct {
 	state       controller.Partition
 	leader      *isr.Leader // nil unless this replica leads
 	handingOver int         // how many hand-overs keep writes out
-	watches     []*Watcher
+	watches     []*watch
 	feeds       []*Feed
 	hiddenBytes int64         // at least the bytes above the high watermark
 	changed     chan struct{} // closed at the next progress; nil if nobody waits
@@ -86,6 +86,7 @@ func (p *Partition) assume(state controller.Partition, quorum int) {
 		p.set.moved(p, before.leader)
 		p.tellLeader()
 	} else if p.leader != nil {
+		p.leader.SetQuorum(quorum)
 		p.leader.Update(state)
 	}
 	p.advanceHighWatermark()

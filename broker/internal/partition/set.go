@@ -66,7 +66,11 @@ type Set struct {
 type heldTopic struct {
 	name   string
 	config atomic.Pointer[settings.Topic]
-	// partitions has nil for those that have no replica here.
+	// overrides are the topic's own configs, from which config was resolved. Only Observe uses them.
+	overrides map[string]string
+	// unservable means that this node does not understand the configs that it first met.
+	unservable bool
+	// partitions has nil for those that have no replica here. It is replaced under the set's mu.
 	partitions []*Partition
 	// applied is the metadata that the partitions have been given. Only Observe uses it.
 	applied *controller.Topic
@@ -112,13 +116,20 @@ func (s *Set) Observe(state *controller.State) {
 		if held.applied == topic {
 			continue
 		}
+		s.reconfigure(held, topic)
+		s.grow(held, topic)
 		for i, p := range held.partitions {
-			if p != nil && (held.applied == nil || held.applied.Partitions[i].Version != topic.Partitions[i].Version) {
+			if p != nil && differs(held.applied, topic, i) {
 				p.assume(topic.Partitions[i], topic.Quorum())
 			}
 		}
 		held.applied = topic
 	}
+}
+
+func differs(before, after *controller.Topic, partition int) bool {
+	return before == nil || partition >= len(before.Partitions) || before.Quorum() != after.Quorum() ||
+		before.Partitions[partition].Version != after.Partitions[partition].Version
 }
 
 func (s *Set) live(life controller.Life) bool { return slices.Contains(*s.liveLives.Load(), life) }
@@ -129,22 +140,34 @@ func (s *Set) hold(topic *controller.Topic) *heldTopic {
 	if err != nil {
 		s.options.Logger.Error("cannot serve a topic", "topic", topic.Name, "cause", err)
 	}
-	held := &heldTopic{name: topic.Name, partitions: make([]*Partition, len(topic.Partitions))}
+	held := &heldTopic{name: topic.Name, overrides: topic.Configs, unservable: err != nil}
 	held.config.Store(&config)
-	for i, assigned := range topic.Partitions {
-		if slices.Contains(assigned.Replicas, s.options.NodeID) {
+	s.grow(held, topic)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byName[topic.Name], s.byID[topic.ID] = held, held
+	return held
+}
+
+// grow adds the partitions that the topic has beyond those held.
+func (s *Set) grow(held *heldTopic, topic *controller.Topic) {
+	if len(held.partitions) == len(topic.Partitions) {
+		return
+	}
+	partitions := make([]*Partition, len(topic.Partitions))
+	for i := copy(partitions, held.partitions); i < len(partitions); i++ {
+		if slices.Contains(topic.Partitions[i].Replicas, s.options.NodeID) {
 			p := &Partition{ID: controller.PartitionID{Topic: topic.ID, Index: int32(i)}, set: s, topicConfig: &held.config}
 			p.role.Store(noRole)
-			p.log, held.partitions[i] = seglog.New(p.dir(), p.logOptions()), p
-			if err != nil {
+			p.log, partitions[i] = seglog.New(p.dir(), p.logOptions()), p
+			if held.unservable {
 				p.retire(kerr.KafkaStorageError)
 			}
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.byName[topic.Name], s.byID[topic.ID] = held, held
-	return held
+	held.partitions = partitions
 }
 
 func (s *Set) remove(id controller.TopicID, held *heldTopic) {

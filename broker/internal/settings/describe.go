@@ -20,7 +20,9 @@ type Layer struct {
 func (n *Node) Describe() []Description {
 	var all []Description
 	for _, s := range table {
-		all = append(all, Description{s.broker, s.value.kind, n.appendLayers(nil, s)})
+		if s.broker != "" {
+			all = append(all, Description{s.broker, s.value.kind, n.appendLayers(nil, s)})
+		}
 	}
 	return all
 }
@@ -29,21 +31,23 @@ func (n *Node) Describe() []Description {
 func (n *Node) DescribeTopic(overrides map[string]string) []Description {
 	var all []Description
 	for _, s := range table {
-		if s.topic == "" {
-			continue
+		if s.topic != "" {
+			all = append(all, Description{s.topic, s.value.kind, n.topicLayers(overrides, s)})
 		}
-		var layers []Layer
-		if given, ok := overrides[s.topic]; ok {
-			layers = append(layers, Layer{s.topic, normalize(s.value.kind, given), kmsg.ConfigSourceDynamicTopicConfig})
-		}
-		all = append(all, Description{s.topic, s.value.kind, n.appendLayers(layers, s)})
 	}
 	return all
 }
 
-func (n *Node) appendLayers(layers []Layer, s setting) []Layer {
-	if given, ok := n.given[s.broker]; ok {
-		layers = append(layers, Layer{s.broker, normalize(s.value.kind, given), kmsg.ConfigSourceStaticBrokerConfig})
+func (n *Node) topicLayers(overrides map[string]string, s setting) (layers []Layer) {
+	if given, ok := overrides[s.topic]; ok {
+		layers = append(layers, Layer{s.topic, normalize(s.value.kind, given), kmsg.ConfigSourceDynamicTopicConfig})
 	}
-	return append(layers, Layer{s.broker, s.fallback, kmsg.ConfigSourceDefaultConfig})
+	return n.appendLayers(layers, s)
+}
+
+func (n *Node) appendLayers(layers []Layer, s setting) []Layer {
+	if given, ok := n.given[s.name()]; ok {
+		layers = append(layers, Layer{s.name(), normalize(s.value.kind, given), kmsg.ConfigSourceStaticBrokerConfig})
+	}
+	return append(layers, Layer{s.name(), s.fallback, kmsg.ConfigSourceDefaultConfig})
 }

@@ -5,6 +5,7 @@ package settings
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -36,7 +37,7 @@ type Node struct {
 	RebalanceCheckSeconds          int64
 	SnapshotEntries                int64
 
-	given map[string]string // by broker name
+	given map[string]string // by setting.name
 }
 
 // Parse resolves a node's settings. A topic's spelling sets the default for all topics.
@@ -44,22 +45,22 @@ func Parse(given map[string]string) (*Node, error) {
 	n := &Node{given: map[string]string{}}
 	for _, s := range table {
 		if err := s.value.set(n, s.fallback); err != nil {
-			return nil, fmt.Errorf("default of %s: %w", s.broker, err)
+			return nil, fmt.Errorf("default of %s: %w", s.name(), err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		i := slices.IndexFunc(table, func(s setting) bool { return name == s.broker || name != "" && name == s.topic })
+		i := slices.IndexFunc(table, func(s setting) bool { return name != "" && (name == s.broker || name == s.topic) })
 		if i < 0 {
 			return nil, fmt.Errorf("unknown setting %q%s", name, suggest(name, true))
 		}
 		s, text := table[i], strings.TrimSpace(given[name])
-		if earlier, twice := n.given[s.broker]; twice && earlier != text {
+		if earlier, twice := n.given[s.name()]; twice && earlier != text {
 			return nil, fmt.Errorf("%s and %s are one setting, with two different values", s.broker, s.topic)
 		}
 		if err := s.value.set(n, text); err != nil {
 			return nil, fmt.Errorf("setting %s=%q: %w", name, text, err)
 		}
-		n.given[s.broker] = text
+		n.given[s.name()] = text
 	}
 	if err := n.check(); err != nil {
 		return nil, err
@@ -88,15 +89,25 @@ func (t *Topic) check() error {
 	return nil
 }
 
+// maxValueBytes is what the protocol's older versions can describe.
+const maxValueBytes = math.MaxInt16
+
+func tooLong(name string) error {
+	return fmt.Errorf("the value of topic config %s has more than %d bytes", name, maxValueBytes)
+}
+
 // ForTopic resolves the settings of a topic that has the given overrides.
 func (n *Node) ForTopic(overrides map[string]string) (Topic, error) {
 	resolved := *n
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		i := slices.IndexFunc(table, func(s setting) bool { return name != "" && name == s.topic })
-		if i < 0 {
-			return Topic{}, fmt.Errorf("unknown or unsupported topic config %q%s", name, suggest(name, false))
+		s, err := topicSetting(name)
+		if err != nil {
+			return Topic{}, err
 		}
-		if err := table[i].value.set(&resolved, overrides[name]); err != nil {
+		if len(overrides[name]) > maxValueBytes {
+			return Topic{}, tooLong(name)
+		}
+		if err := s.value.set(&resolved, overrides[name]); err != nil {
 			return Topic{}, fmt.Errorf("topic config %s=%q: %w", name, overrides[name], err)
 		}
 	}

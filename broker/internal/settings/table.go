@@ -1,6 +1,8 @@
 package settings
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
 )
@@ -21,4 +23,15 @@ type setting struct {
 	value    value
 }
 
-var table = slices.Concat(topicTable, nodeTable, clusterTable, groupTable, transactionTable)
+// name is the one under which a node has the setting.
+func (s setting) name() string { return cmp.Or(s.broker, s.topic) }
+
+func topicSetting(name string) (setting, error) {
+	i := slices.IndexFunc(table, func(s setting) bool { return name != "" && name == s.topic })
+	if i < 0 {
+		return setting{}, fmt.Errorf("unknown topic config %q%s", name, suggest(name, false))
+	}
+	return table[i], nil
+}
+
+var table = slices.Concat(topicTable, inertTable, fixedTable, nodeTable, clusterTable, groupTable, transactionTable)
