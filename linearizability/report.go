@@ -1,5 +1,11 @@
 package linearizability
 
+import (
+	"time"
+
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
 // Report is the outcome of a check.
 type Report struct {
 	Verdict Verdict
@@ -8,6 +14,10 @@ type Report struct {
 	Counts  Counts
 	// Findings has an entry for every check that ran, whatever it found.
 	Findings []Finding
+	// Coverage has an entry for every porcupine model that had something to check.
+	Coverage []Coverage
+	// Faults are those of the history whose time is known, in order.
+	Faults []Fault
 }
 
 // Verdict says whether the promise was kept.
@@ -28,6 +38,32 @@ type Counts struct {
 	Received, ReadBack int64
 	// Modelled counts the messages of ReadBack that porcupine checked.
 	Modelled int64
+	// Redelivered counts the reads of a message that its subscription had got before.
+	Redelivered int64
+	// Processed counts the effects that are known to have happened, repeats included.
+	Processed int64
+	// DeadLettered counts the messages that subscriptions gave up on.
+	DeadLettered int64
+	// Committed and Aborted count the transactions whose fate is known.
+	Committed, Aborted int64
+}
+
+// Coverage says how many of a model's operations porcupine checked. The linear
+// checks cover them all.
+type Coverage struct {
+	// Model is "partition log", "committed offset" or "queue".
+	Model          string
+	Checked, Total int64
+}
+
+// Fault is something that was done to the system, and what it cost.
+type Fault struct {
+	Cause      history.Cause
+	Text       string
+	Start, End time.Duration
+	// Lost and Repeated count the messages, lost or repeated in the log or in
+	// processing, that were sent nearer in time to this fault than to any other.
+	Lost, Repeated int64
 }
 
 // Finding is what one check found.
@@ -45,40 +81,9 @@ type Example struct {
 	Text string
 	// Evidence describes the events that prove it, in time order.
 	Evidence []string
+	// Faults describes the faults near those events in time.
+	Faults []string
+	// Visualization is porcupine's picture of the operations that have no legal
+	// order, as a self-contained HTML page. Most anomalies have none.
+	Visualization string
 }
-
-// Anomaly is a way to break a promise.
-type Anomaly string
-
-// The anomalies.
-const (
-	Lost               Anomaly = "lost"
-	Duplicate          Anomaly = "duplicate"
-	Reordered          Anomaly = "reordered"
-	Corrupt            Anomaly = "corrupt"
-	Skipped            Anomaly = "skipped"
-	Phantom            Anomaly = "phantom"
-	AbortedRead        Anomaly = "aborted-read"
-	InconsistentOffset Anomaly = "inconsistent-offset"
-	NotLinearizable    Anomaly = "not-linearizable"
-)
-
-// anomalies is in the order that reports list them.
-var anomalies = []Anomaly{
-	Lost, Duplicate, Reordered, Corrupt, Skipped, Phantom, AbortedRead, InconsistentOffset, NotLinearizable,
-}
-
-var meanings = map[Anomaly]string{
-	Lost:               "Acknowledged or delivered, yet missing when a fresh client read the log back.",
-	Duplicate:          "Sent once, but in the log twice or delivered twice to one subscription.",
-	Reordered:          "Read after a later message from the same producer to the same partition, or apart from others with its key.",
-	Corrupt:            "Read with a wrong checksum.",
-	Skipped:            "In the log, but a live subscription passed over it.",
-	Phantom:            "Read, but never sent.",
-	AbortedRead:        "Read, although its send was definitely refused.",
-	InconsistentOffset: "The broker gave an offset at which the log holds something else.",
-	NotLinearizable:    "Placed in the log behind a message that was sent only after this one was acknowledged or read.",
-}
-
-// Meaning defines the anomaly in a sentence.
-func (a Anomaly) Meaning() string { return meanings[a] }

@@ -7,22 +7,39 @@ import (
 )
 
 // An event is stored as a byte of these flags, then the fields that they name.
-// A field without its flag is as predicted from the event before, so a message
-// in the middle of a batch takes one byte.
+// A field without its flag is as predicted from the last event of the same
+// kind, so a message in the middle of a batch takes one byte.
 const (
-	hasClass = 1 << iota
+	hasKind = 1 << iota
 	hasAt
 	hasBegan
 	hasMsg
 	hasPartition
 	hasOffset
 	hasKey
-	knownFlags = 1<<iota - 1
+	hasMore
 )
 
-const maxEventBytes = 1 + 7*binary.MaxVarintLen64 + 6
+// The fields that seldom change follow a second byte of flags.
+const (
+	hasClass = 1 << iota
+	hasTxn
+	hasTag
+	hasGeneration
+	hasOutput
+	knownMore = 1<<iota - 1
+)
+
+const maxEventBytes = 5 + 12*binary.MaxVarintLen64
 
 var errBadEvent = errors.New("malformed event")
+
+// predictor is what the encoder and the decoder both know of a block so far.
+type predictor struct {
+	kind Kind
+	at   time.Duration
+	last [kinds]Event
+}
 
 func nextOffset(offset int64) int64 {
 	if offset == NoOffset {
@@ -31,20 +48,27 @@ func nextOffset(offset int64) int64 {
 	return offset + 1
 }
 
-// appendEvent encodes e against prev, and leaves in prev what a decoder will see.
-func appendEvent(buf []byte, prev, e *Event) []byte {
+func nextOutput(prev *Event, kind Kind) MessageID {
+	if kind == Derived {
+		return prev.Output + 1
+	}
+	return prev.Output
+}
+
+// encode appends e. An unknown kind is written as it is, for the decoder to refuse.
+func (p *predictor) encode(buf []byte, e *Event) []byte {
 	flagsAt := len(buf)
 	buf = append(buf, 0)
 	var flags byte
-	at, began := e.At.Truncate(time.Microsecond), e.Began.Truncate(time.Microsecond)
-	if e.Kind != prev.Kind || e.Outcome != prev.Outcome || e.Cause != prev.Cause || e.View != prev.View {
-		flags |= hasClass
-		buf = append(buf, byte(e.Kind), byte(e.Outcome), byte(e.Cause))
-		buf = binary.AppendVarint(buf, int64(e.View))
+	prev := &p.last[e.Kind%kinds]
+	at, began := e.At/time.Microsecond*time.Microsecond, e.Began/time.Microsecond*time.Microsecond
+	if e.Kind != p.kind {
+		flags |= hasKind
+		buf = append(buf, byte(e.Kind))
 	}
-	if at != prev.At {
+	if at != p.at {
 		flags |= hasAt
-		buf = binary.AppendVarint(buf, (at - prev.At).Microseconds())
+		buf = binary.AppendVarint(buf, (at - p.at).Microseconds())
 	}
 	if began != prev.Began {
 		flags |= hasBegan
@@ -59,7 +83,7 @@ func appendEvent(buf []byte, prev, e *Event) []byte {
 		buf = binary.AppendVarint(buf, int64(e.Pos.Topic))
 		buf = binary.AppendVarint(buf, int64(e.Pos.Partition))
 	}
-	if e.Pos.Offset != nextOffset(prev.Pos.Offset) {
+	if e.Pos.Offset != predictOffset(prev, e.Kind) {
 		flags |= hasOffset
 		buf = binary.AppendVarint(buf, e.Pos.Offset-prev.Pos.Offset)
 	}
@@ -67,9 +91,59 @@ func appendEvent(buf []byte, prev, e *Event) []byte {
 		flags |= hasKey
 		buf = binary.AppendVarint(buf, int64(e.Key)-int64(prev.Key))
 	}
+	if more := moreFlags(prev, e); more != 0 {
+		flags |= hasMore
+		buf = appendMore(buf, more, prev, e)
+	}
 	buf[flagsAt] = flags
 	*prev = *e
-	prev.At, prev.Began = at, began
+	p.kind, p.at, prev.Began = e.Kind, at, began
+	return buf
+}
+
+func predictOffset(prev *Event, kind Kind) int64 {
+	if kind == Read || kind == Complete {
+		return nextOffset(prev.Pos.Offset)
+	}
+	return prev.Pos.Offset
+}
+
+func moreFlags(prev, e *Event) (more byte) {
+	if e.Outcome != prev.Outcome || e.Cause != prev.Cause || e.View != prev.View {
+		more |= hasClass
+	}
+	if e.Txn != prev.Txn {
+		more |= hasTxn
+	}
+	if e.Tag != prev.Tag {
+		more |= hasTag
+	}
+	if e.Generation != prev.Generation {
+		more |= hasGeneration
+	}
+	if e.Output != nextOutput(prev, e.Kind) {
+		more |= hasOutput
+	}
+	return more
+}
+
+func appendMore(buf []byte, more byte, prev, e *Event) []byte {
+	buf = append(buf, more)
+	if more&hasClass != 0 {
+		buf = binary.AppendVarint(append(buf, byte(e.Outcome), byte(e.Cause)), int64(e.View))
+	}
+	if more&hasTxn != 0 {
+		buf = binary.AppendVarint(buf, int64(e.Txn-prev.Txn))
+	}
+	if more&hasTag != 0 {
+		buf = binary.AppendVarint(buf, int64(e.Tag-prev.Tag))
+	}
+	if more&hasGeneration != 0 {
+		buf = binary.AppendVarint(buf, int64(e.Generation))
+	}
+	if more&hasOutput != 0 {
+		buf = binary.AppendVarint(buf, int64(e.Output-prev.Output))
+	}
 	return buf
 }
 
@@ -77,6 +151,17 @@ func appendEvent(buf []byte, prev, e *Event) []byte {
 type decoder struct {
 	rest []byte
 	bad  bool
+	predictor
+}
+
+func (d *decoder) byte() byte {
+	if len(d.rest) == 0 {
+		d.bad = true
+		return 0
+	}
+	b := d.rest[0]
+	d.rest = d.rest[1:]
+	return b
 }
 
 func (d *decoder) varint() int64 {
@@ -89,21 +174,20 @@ func (d *decoder) varint() int64 {
 	return v
 }
 
-// next turns e, the event before, into the next one.
-func (d *decoder) next(e *Event) error {
-	flags := d.rest[0]
-	d.rest = d.rest[1:]
-	if flags&hasClass != 0 {
-		if len(d.rest) < 3 {
-			return errBadEvent
-		}
-		e.Kind, e.Outcome, e.Cause = Kind(d.rest[0]), Outcome(d.rest[1]), Cause(d.rest[2])
-		d.rest = d.rest[3:]
-		e.View = View(d.varint())
+// next returns an event that is valid until the next call.
+func (d *decoder) next() (*Event, error) {
+	flags := d.byte()
+	if flags&hasKind != 0 {
+		d.kind = Kind(d.byte())
 	}
+	if d.kind < Send || d.kind >= kinds {
+		return nil, errBadEvent
+	}
+	e := &d.last[d.kind]
 	if flags&hasAt != 0 {
-		e.At += time.Duration(d.varint()) * time.Microsecond
+		d.at += time.Duration(d.varint()) * time.Microsecond
 	}
+	e.Kind, e.At = d.kind, d.at
 	if flags&hasBegan != 0 {
 		e.Began += time.Duration(d.varint()) * time.Microsecond
 	}
@@ -119,13 +203,40 @@ func (d *decoder) next(e *Event) error {
 	if flags&hasOffset != 0 {
 		e.Pos.Offset += d.varint()
 	} else {
-		e.Pos.Offset = nextOffset(e.Pos.Offset)
+		e.Pos.Offset = predictOffset(e, e.Kind)
 	}
 	if flags&hasKey != 0 {
 		e.Key += uint32(d.varint())
 	}
-	if d.bad || flags&^knownFlags != 0 || e.Kind < Send || e.Kind > Fault {
-		return errBadEvent
+	if flags&hasMore != 0 {
+		d.more(e)
+	} else {
+		e.Output = nextOutput(e, e.Kind)
 	}
-	return nil
+	if d.bad {
+		return nil, errBadEvent
+	}
+	return e, nil
+}
+
+func (d *decoder) more(e *Event) {
+	more := d.byte()
+	d.bad = d.bad || more&^knownMore != 0
+	if more&hasClass != 0 {
+		e.Outcome, e.Cause, e.View = Outcome(d.byte()), Cause(d.byte()), View(d.varint())
+	}
+	if more&hasTxn != 0 {
+		e.Txn += TxnID(d.varint())
+	}
+	if more&hasTag != 0 {
+		e.Tag += uint64(d.varint())
+	}
+	if more&hasGeneration != 0 {
+		e.Generation = int32(d.varint())
+	}
+	if more&hasOutput != 0 {
+		e.Output += MessageID(d.varint())
+	} else {
+		e.Output = nextOutput(e, e.Kind)
+	}
 }

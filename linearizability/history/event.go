@@ -7,41 +7,34 @@ import (
 	"time"
 )
 
-// Event is one thing that a client did or saw. It holds no pointers.
+// Event is one thing that a client did or saw. It holds no pointers. Its Kind
+// says which of the other fields have meaning.
 type Event struct {
 	// At is when it happened, on the run's one monotonic clock. Files keep
 	// whole microseconds, and checkers treat equal times as concurrent.
 	At time.Duration
-	// Began is the time of the Send that a Complete ends. Carrying it here
-	// lets the two be recorded by different processes and read in any order.
+	// Began is when the operation that ended at At was started. Carrying it here
+	// lets the two ends be recorded by different processes and read in any order.
 	Began time.Duration
 	Msg   MessageID
-	Pos   Position
-	// Key numbers the key of a message that was read, from 1. Zero is no key.
-	Key     uint32
-	View    View
-	Kind    Kind
-	Outcome Outcome
-	Cause   Cause
+	// Output is the message that was Derived from Msg.
+	Output MessageID
+	Pos    Position
+	// Txn is the transaction that the event is part of. Zero is none.
+	Txn TxnID
+	// Tag tells offset commits apart, or is a transactional producer's id, or
+	// is a number from Writer.Note.
+	Tag uint64
+	// Key numbers the message's key, from 1. Zero is no key.
+	Key uint32
+	// Generation is a group's generation, a producer's epoch, or a count of
+	// earlier deliveries from a queue.
+	Generation int32
+	View       View
+	Kind       Kind
+	Outcome    Outcome
+	Cause      Cause
 }
-
-// Kind says what an event is, and so which of its fields have meaning.
-type Kind uint8
-
-// The kinds of event.
-const (
-	// Send hands Msg to a client. Without a Complete, its outcome is unknown.
-	Send Kind = iota + 1
-	// Complete ends the send of Msg with an Outcome and, if OK, a Pos.
-	Complete
-	// Read shows Msg at Pos to a View. Its Outcome is OK or Damaged.
-	Read
-	// CaughtUp says that a View has read to the end of everything, after the
-	// last send ended. Only then does a missing message mean anything.
-	CaughtUp
-	// Fault says that something of this Cause happened.
-	Fault
-)
 
 // Outcome is how an operation ended.
 type Outcome uint8
@@ -52,11 +45,15 @@ const (
 	OK Outcome = iota + 1
 	// Rejected means that no attempt can have been applied.
 	Rejected
-	// Unknown means that the message may be applied at any time, or never.
+	// Unknown means that the operation may be applied at any time, or never.
 	Unknown
 	// Damaged means that what was read failed its checksum, so Msg is unknown.
 	Damaged
 )
+
+var outcomeNames = []string{OK: "ok", Rejected: "failed", Unknown: "unknown", Damaged: "damaged"}
+
+func (o Outcome) String() string { return nameOf(outcomeNames, "outcome", o) }
 
 // View is one complete reading of the messages: ReadBack, or a live
 // subscription, numbered from 1.
@@ -83,6 +80,9 @@ type Position struct {
 // NoOffset stands where the broker gave none.
 const NoOffset = -1
 
+// AllPartitions, as the partition of a Seek, means every one of every topic.
+const AllPartitions = -1
+
 // MessageID is a producer and that producer's count of earlier sends.
 type MessageID uint64
 
@@ -100,3 +100,16 @@ func (m MessageID) Producer() uint32 { return uint32(m >> sequenceBits) }
 func (m MessageID) Sequence() uint64 { return uint64(m) & (1<<sequenceBits - 1) }
 
 func (m MessageID) String() string { return fmt.Sprintf("p%d#%d", m.Producer(), m.Sequence()) }
+
+// TxnID names a transaction. Any number but zero will do.
+type TxnID uint64
+
+// NewTxnID makes an id from a writer below 2²⁰ and its count of earlier transactions.
+func NewTxnID(writer uint32, sequence uint64) TxnID {
+	return TxnID(NewMessageID(writer, sequence) + 1)
+}
+
+func (t TxnID) String() string {
+	id := MessageID(t - 1)
+	return fmt.Sprintf("t%d#%d", id.Producer(), id.Sequence())
+}

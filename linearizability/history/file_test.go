@@ -16,9 +16,9 @@ func randomEvent(rng *rand.Rand, prev Event) Event {
 	e.Kind = max(e.Kind, Send)
 	e.Msg++
 	e.Pos.Offset = nextOffset(e.Pos.Offset)
-	switch rng.IntN(10) {
+	switch rng.IntN(14) {
 	case 0:
-		e.Kind, e.Outcome = Kind(1+rng.IntN(int(Fault))), Outcome(rng.IntN(5))
+		e.Kind, e.Outcome = Kind(1+rng.IntN(int(kinds)-1)), Outcome(rng.IntN(5))
 		e.View, e.Cause = View(rng.Uint32()), Cause(rng.IntN(4))
 	case 1:
 		e.At = time.Duration(rng.Int64N(1<<40)) * time.Microsecond
@@ -32,6 +32,12 @@ func randomEvent(rng *rand.Rand, prev Event) Event {
 		e.Pos.Offset = NoOffset
 	case 6:
 		e.Key = rng.Uint32()
+	case 7:
+		e.Txn, e.Generation = TxnID(rng.Uint64()), int32(rng.Uint32())
+	case 8:
+		e.Tag = rng.Uint64()
+	case 9:
+		e.Output = MessageID(rng.Uint64())
 	}
 	return e
 }
@@ -50,7 +56,7 @@ func writeRandom(t *testing.T, events int) (file []byte, byProcess [][]Event) {
 		t.Fatal(err)
 	}
 	rng := rand.New(rand.NewPCG(1, 2))
-	processes := []*Process{w.NewProcess(), w.NewProcess(), w.NewProcess()}
+	processes := []*Process{w.NewProcess(), w.NewNamedProcess("second"), w.NewProcess()}
 	byProcess = make([][]Event, len(processes))
 	last := make([]Event, len(processes))
 	for range events {

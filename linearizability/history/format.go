@@ -7,30 +7,23 @@ import (
 )
 
 // A file is the magic, a format version, and blocks: the header as JSON, events
-// of one process each, and an empty end block, without which it is truncated.
+// of one process each, names, and an empty end block, without which it is truncated.
 // A block is its payload's length, its process, a CRC-32C of those two and the
 // payload, and then the payload. All four numbers are little-endian uint32.
 const (
 	magic         = "BLHISTRY"
-	formatVersion = 1
+	formatVersion = 2
 	preambleBytes = len(magic) + 4
 
 	frameBytes      = 12
 	maxPayloadBytes = 16 << 20
 
+	namesProcess  = math.MaxUint32 - 2
 	headerProcess = math.MaxUint32 - 1
 	endProcess    = math.MaxUint32
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// Header is what a checker must know besides the events.
-type Header struct {
-	Topics []string `json:"topics"`
-	// Subscriptions is the number of live views, each owed every message.
-	Subscriptions int     `json:"subscriptions"`
-	Promise       Promise `json:"promise"`
-}
 
 // sealBlock fills in the frame for which block's first bytes were left free.
 func sealBlock(block []byte, process uint32) {

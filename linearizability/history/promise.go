@@ -1,15 +1,23 @@
 package history
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // Promise is what a configuration guarantees. Its zero value guarantees everything.
 type Promise struct {
-	NoLoss       Guarantee `json:"no_loss"`
-	NoDuplicates Guarantee `json:"no_duplicates"`
-	Order        Guarantee `json:"order"`
+	NoLoss       Guarantee `json:"no_loss,omitzero"`
+	NoDuplicates Guarantee `json:"no_duplicates,omitzero"`
+	Order        Guarantee `json:"order,omitzero"`
+	// NoLostProcessing and NoRepeatedProcessing are about the effects of messages.
+	NoLostProcessing     Guarantee `json:"no_lost_processing,omitzero"`
+	NoRepeatedProcessing Guarantee `json:"no_repeated_processing,omitzero"`
+	// DurableOffsets is that a group's committed offsets and generations survive.
+	DurableOffsets Guarantee `json:"durable_offsets,omitzero"`
+	// FreshReads is that no deposed node answers with an old committed or end offset.
+	FreshReads Guarantee `json:"fresh_reads,omitzero"`
+	// Retention lets a log drop what lies before its StartOffset.
+	Retention bool `json:"retention,omitempty"`
+	// Compaction lets a log drop a message when it holds a later one with that key.
+	Compaction bool `json:"compaction,omitempty"`
 	// Text is the promise in plain words, a sentence an element.
 	Text []string `json:"text,omitempty"`
 }
@@ -22,37 +30,69 @@ type Guarantee struct {
 	Unless []Cause `json:"unless,omitempty"`
 }
 
-// Cause is a class of fault that a weak setting does not withstand.
-type Cause uint8
+// Delivery is how often a consumer undertakes to process each message.
+type Delivery string
 
-// The causes.
+// The delivery modes.
 const (
-	// Resend means that a client may have sent a request again.
-	Resend Cause = iota + 1
-	// Failover means that a partition changed its leader.
-	Failover
-	// PowerCut means that writes which were not yet synced were discarded.
-	PowerCut
+	AtMostOnce  Delivery = "at-most-once"
+	AtLeastOnce Delivery = "at-least-once"
+	ExactlyOnce Delivery = "exactly-once"
 )
 
-var causeNames = []string{Resend: "resend", Failover: "failover", PowerCut: "power cut"}
-
-func (c Cause) String() string {
-	if c == 0 || int(c) >= len(causeNames) {
-		return fmt.Sprintf("cause %d", uint8(c))
+// WithDelivery adds what consumers in this mode guarantee, on a system that promises p.
+func (p Promise) WithDelivery(d Delivery) Promise {
+	// No consumer can keep its place if the system forgets it.
+	p.NoLostProcessing, p.NoRepeatedProcessing = Guarantee{}, p.DurableOffsets
+	switch d {
+	case AtMostOnce:
+		p.NoLostProcessing.Unless = []Cause{ConsumerCrash, Rebalance, FailedCommit}
+		p.NoRepeatedProcessing = Guarantee{
+			Waived: p.DurableOffsets.Waived || p.NoDuplicates.Waived,
+			Unless: slices.Concat(p.DurableOffsets.Unless, p.NoDuplicates.Unless),
+		}
+		return p.saying("Each message is processed at most once: a consumer that crashes or loses its partition may leave some unprocessed.")
+	case AtLeastOnce:
+		p.NoRepeatedProcessing = Guarantee{Waived: true}
+		return p.saying("Each message is processed at least once, and may be processed again.")
+	default:
+		return p.saying("Each message is processed exactly once.")
 	}
-	return causeNames[c]
 }
 
-// MarshalText returns the cause's name.
-func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+// Requirement is a guarantee that a user demands, whatever was promised.
+type Requirement string
 
-// UnmarshalText reads a cause's name.
-func (c *Cause) UnmarshalText(name []byte) error {
-	i := slices.Index(causeNames, string(name))
-	if i < 1 {
-		return fmt.Errorf("unknown cause %q", name)
+// The requirements.
+const (
+	RequireNoLoss       Requirement = "no-loss"
+	RequireNoDuplicates Requirement = "no-duplicates"
+	RequireOrder        Requirement = "order"
+)
+
+// Require withdraws every excuse for breaking the required guarantees.
+func (p Promise) Require(required ...Requirement) Promise {
+	for _, r := range required {
+		switch r {
+		case RequireNoLoss:
+			p.NoLoss, p.NoLostProcessing = Guarantee{}, Guarantee{}
+			p = p.requiring("no message is lost")
+		case RequireNoDuplicates:
+			p.NoDuplicates, p.NoRepeatedProcessing = Guarantee{}, Guarantee{}
+			p = p.requiring("no message is duplicated")
+		case RequireOrder:
+			p.Order = Guarantee{}
+			p = p.requiring("no message is reordered")
+		}
 	}
-	*c = Cause(i)
-	return nil
+	return p
+}
+
+func (p Promise) requiring(what string) Promise {
+	return p.saying("This run also requires that " + what + ", whatever happens.")
+}
+
+func (p Promise) saying(sentence string) Promise {
+	p.Text = append(slices.Clip(p.Text), sentence)
+	return p
 }

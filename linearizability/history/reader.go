@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 )
 
 // Reader reads a complete history file, as often as needed, a block at a time.
 type Reader struct {
 	Header Header
+	Names  Names
 
 	in     io.ReaderAt
 	blocks []blockRef
@@ -65,6 +65,12 @@ func (r *Reader) index(size int64) error {
 			return fmt.Errorf("the history is damaged at byte %d: a block claims %d bytes", at, ref.bytes)
 		}
 		at += frameBytes + int64(ref.bytes)
+		if ref.process == namesProcess {
+			if err := r.readNames(ref, size); err != nil {
+				return err
+			}
+			continue
+		}
 		if ref.process != endProcess {
 			r.blocks = append(r.blocks, ref)
 			continue
@@ -89,8 +95,22 @@ func (r *Reader) readHeader() error {
 	if err := json.Unmarshal(block[frameBytes:], &r.Header); err != nil {
 		return fmt.Errorf("the history's header is malformed: %w", err)
 	}
-	if n := r.Header.Subscriptions; n < 0 || n > math.MaxUint16 {
-		return fmt.Errorf("the history's header is malformed: %d subscriptions", n)
+	if err := r.Header.validate(); err != nil {
+		return fmt.Errorf("the history's header is malformed: %w", err)
+	}
+	return nil
+}
+
+func (r *Reader) readNames(ref blockRef, size int64) error {
+	if ref.at+frameBytes+int64(ref.bytes) > size {
+		return fmt.Errorf("the history is truncated at byte %d", size)
+	}
+	block, err := r.readBlock(ref, nil)
+	if err != nil {
+		return err
+	}
+	if !r.Names.decode(block[frameBytes:]) {
+		return fmt.Errorf("the history is damaged at byte %d: malformed names", ref.at)
 	}
 	return nil
 }
@@ -129,12 +149,12 @@ func (r *Reader) scan(wanted func(process uint32) bool, visit Visit) error {
 			return err
 		}
 		events = events[:0]
-		var e Event
 		for d := (decoder{rest: block[frameBytes:]}); len(d.rest) > 0; {
-			if err := d.next(&e); err != nil {
+			e, err := d.next()
+			if err != nil {
 				return fmt.Errorf("the history is damaged at byte %d: %w", ref.at+int64(len(block)-len(d.rest)), err)
 			}
-			events = append(events, e)
+			events = append(events, *e)
 		}
 		if err := visit(ref.process, events); err != nil {
 			return err

@@ -16,6 +16,7 @@ type Writer struct {
 	out       io.Writer
 	err       error
 	processes []*Process
+	names     Names
 }
 
 // NewWriter starts a history in out.
@@ -38,7 +39,10 @@ func NewWriter(out io.Writer, header Header) (*Writer, error) {
 
 // NewProcess adds a sequence of events. Processes are numbered from 0 in the
 // order they are added. Events keep their order within one, and not between two.
-func (w *Writer) NewProcess() *Process {
+func (w *Writer) NewProcess() *Process { return w.NewNamedProcess("") }
+
+// NewNamedProcess is NewProcess with a name for findings to use.
+func (w *Writer) NewNamedProcess(name string) *Process {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p := &Process{
@@ -47,7 +51,19 @@ func (w *Writer) NewProcess() *Process {
 		block:  make([]byte, frameBytes, blockBytes+maxEventBytes),
 	}
 	w.processes = append(w.processes, p)
+	if name != "" {
+		w.names.set(processNames, uint64(p.id), name)
+	}
 	return p
+}
+
+// Note keeps a text, and returns the Tag by which a Fault or an Invariant refers to it.
+func (w *Writer) Note(text string) uint64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	tag := uint64(len(w.names.spaces[noteNames]) + 1)
+	w.names.set(noteNames, tag, text)
+	return tag
 }
 
 // Err returns the first error met in writing. After one, events are dropped
@@ -62,6 +78,9 @@ func (w *Writer) Err() error {
 func (w *Writer) Close() error {
 	for _, p := range w.processes {
 		p.flush()
+	}
+	for block := range w.names.blocks() {
+		w.writeBlock(block, namesProcess)
 	}
 	w.writeBlock(make([]byte, frameBytes), endProcess)
 	return w.Err()
@@ -88,12 +107,12 @@ type Process struct {
 	writer *Writer
 	id     uint32
 	block  []byte
-	prev   Event
+	past   predictor
 }
 
 // Record adds an event. It allocates nothing.
 func (p *Process) Record(e *Event) {
-	p.block = appendEvent(p.block, &p.prev, e)
+	p.block = p.past.encode(p.block, e)
 	if len(p.block) >= blockBytes {
 		p.flush()
 	}
@@ -104,5 +123,5 @@ func (p *Process) flush() {
 		return
 	}
 	p.writer.writeBlock(p.block, p.id)
-	p.block, p.prev = p.block[:frameBytes], Event{}
+	p.block, p.past = p.block[:frameBytes], predictor{}
 }
