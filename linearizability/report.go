@@ -74,6 +74,11 @@ type Finding struct {
 	Excuse string
 	// Examples holds the first few occurrences.
 	Examples []Example
+	// Faults describes the faults near the examples in time.
+	Faults []string
+	// Visualization is porcupine's picture of operations that have no legal
+	// order, as a self-contained HTML page. Most anomalies have none.
+	Visualization string
 }
 
 // Example is one occurrence of an anomaly.
@@ -81,9 +86,4 @@ type Example struct {
 	Text string
 	// Evidence describes the events that prove it, in time order.
 	Evidence []string
-	// Faults describes the faults near those events in time.
-	Faults []string
-	// Visualization is porcupine's picture of the operations that have no legal
-	// order, as a self-contained HTML page. Most anomalies have none.
-	Visualization string
 }
