@@ -36,15 +36,22 @@ type Run struct {
 	WarmupS   float64 `json:"warmup_s"`
 	DurationS float64 `json:"duration_s"`
 
-	Target     Target      `json:"target"`
-	Load       Workload    `json:"load"`
-	Messages   Messages    `json:"messages"`
-	Anomalies  []Anomaly   `json:"anomalies"`
-	Coverage   Coverage    `json:"coverage"`
-	Throughput Throughput  `json:"throughput"`
-	Latency    Latencies   `json:"latency_us"`
-	Thresholds []Threshold `json:"thresholds,omitempty"`
-	Timeline   []Interval  `json:"timeline"`
+	Target   Target   `json:"target"`
+	Load     Workload `json:"load"`
+	Messages Messages `json:"messages"`
+	// Groups, Transactions and Bank are nil in a run that had none.
+	Groups       *Groups       `json:"groups,omitempty"`
+	Transactions *Transactions `json:"transactions,omitempty"`
+	Bank         *Bank         `json:"bank,omitempty"`
+	Anomalies    []Anomaly     `json:"anomalies"`
+	Faults       []Fault       `json:"faults,omitempty"`
+	Coverage     Coverage      `json:"coverage"`
+	Throughput   Throughput    `json:"throughput"`
+	Latency      Latencies     `json:"latency_us"`
+	// EndToEndUntil says where end-to-end latency stops, in words that follow "until".
+	EndToEndUntil string      `json:"end_to_end_until,omitempty"`
+	Thresholds    []Threshold `json:"thresholds,omitempty"`
+	Timeline      []Interval  `json:"timeline"`
 
 	Settings []Setting `json:"settings"`
 	Versions []Version `json:"versions"`
@@ -63,6 +70,10 @@ type Target struct {
 
 // Workload is the traffic that was asked for.
 type Workload struct {
+	// Pattern, Delivery and Guard are the scenario's words. Only a pipeline has a guard.
+	Pattern  string `json:"pattern,omitempty"`
+	Delivery string `json:"delivery,omitempty"`
+	Guard    string `json:"guard,omitempty"`
 	// Rate is in messages a second. Zero means flat out, where there is no
 	// schedule and latency runs from the actual send.
 	Rate      float64 `json:"rate"`
@@ -92,6 +103,9 @@ type Messages struct {
 	ReadBack int64 `json:"read_back"`
 	// Unsent counts messages that were due but never left the generator.
 	Unsent int64 `json:"unsent"`
+	// Uncommitted counts scheduled messages whose transaction was not
+	// acknowledged as committed, so that they have no publish latency.
+	Uncommitted int64 `json:"uncommitted,omitempty"`
 }
 
 // Anomaly is one check. Every check that ran is listed, with a count of zero
@@ -103,9 +117,16 @@ type Anomaly struct {
 	Allowed bool `json:"allowed"`
 	// Meaning defines the kind in a sentence.
 	Meaning string `json:"meaning"`
+	// Promise is the guarantee that this kind breaks, in a sentence.
+	Promise string `json:"promise,omitempty"`
 	// Excuse says why it is allowed.
 	Excuse   string    `json:"excuse,omitempty"`
 	Examples []Example `json:"examples,omitempty"`
+	// Faults describes those near the examples in time.
+	Faults []string `json:"faults,omitempty"`
+	// Visualization is porcupine's picture of a failing window: a whole HTML
+	// page with scripts, which is to be trusted no more than the rest of the file.
+	Visualization string `json:"visualization,omitempty"`
 }
 
 // Example is one occurrence of an anomaly.
@@ -119,6 +140,26 @@ type Example struct {
 type Coverage struct {
 	LogMessages       int64 `json:"log_messages"`
 	PorcupineMessages int64 `json:"porcupine_messages"`
+	// Models has every model that had something to check, the log's included.
+	Models []Model `json:"models,omitempty"`
+}
+
+// Model says how many of one model's operations porcupine checked.
+type Model struct {
+	Name    string `json:"name"`
+	Checked int64  `json:"checked"`
+	Total   int64  `json:"total"`
+}
+
+// Fault is something that was done to the system or its clients, and what it cost.
+type Fault struct {
+	Cause  string  `json:"cause"`
+	Text   string  `json:"text"`
+	StartS float64 `json:"start_s"`
+	EndS   float64 `json:"end_s"`
+	// Lost and Repeated count the messages that were sent nearer to it than to any other.
+	Lost     int64 `json:"lost"`
+	Repeated int64 `json:"repeated"`
 }
 
 // Throughput is over the measured phase. Bytes are those of message values.
@@ -137,7 +178,7 @@ type Throughput struct {
 type Latencies struct {
 	// Publish runs from the scheduled send to the acknowledgement.
 	Publish Latency `json:"publish"`
-	// EndToEnd runs from the scheduled send to delivery.
+	// EndToEnd runs from the scheduled send to Run.EndToEndUntil.
 	EndToEnd Latency `json:"end_to_end"`
 	// PublishFromSend runs from the actual send, which hides time spent
 	// waiting for a stalled broker to make room.
