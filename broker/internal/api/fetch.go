@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -22,13 +24,20 @@ const firstAnyReplicaVersion = 11
 
 // poll is a connection's Fetch in progress. Nothing overlaps a Fetch, so one is enough.
 type poll struct {
-	header     wire.Request
-	request    wire.FetchRequest
-	maxBytes   int64
-	partitions []*partition.Partition // nil where there is none
-	absent     []error                // why, in the same order
-	results    []wire.FetchResult
-	missing    int64 // bytes still wanted after the last read
+	node     *Service
+	sessions *fetchSessions
+	header   wire.Request
+	request  wire.FetchRequest
+	maxBytes int64
+	session  *fetchSession          // nil if the request has to name all its partitions
+	replicas []*partition.Partition // of those, in their order; nil where there is none
+
+	// The last read.
+	results []wire.FetchResult
+	aborted []wire.AbortedTransaction // the memory of the results' lists
+	taken   int64
+	missing int64 // bytes still wanted
+	urgent  bool  // a wait would add nothing, or would delay an error
 
 	// Made when the connection first has to wait.
 	watcher *partition.Watcher
@@ -36,24 +45,23 @@ type poll struct {
 	resume  server.Deferred
 }
 
-func (s *session) fetch(req wire.Request, out *wire.Response) (server.Deferred, error) {
+func (f *fetchSessions) fetch(s *session, req wire.Request, out *wire.Response) (_ server.Deferred, err error) {
 	p := &s.polling
 	if err := p.request.Decode(req); err != nil {
 		return nil, err
 	}
-	if epoch := p.request.SessionEpoch; epoch != 0 && epoch != -1 {
-		out.Fetch(req, kerr.FetchSessionIDNotFound.Code, false, nil)
+	if p.session, err = f.begin(s.Service, &p.request, req.Version); err != nil {
+		out.Fetch(req, wire.FetchReply{ErrorCode: refusal.Code(err)})
 		return nil, nil
 	}
-	p.header, p.header.Body = req, nil
+	req.ClientID, req.Body = nil, nil
+	p.node, p.sessions, p.header = s.Service, f, req
 	p.maxBytes = min(int64(p.request.MaxBytes), s.Settings.MaxFetchBytes)
-	p.partitions, p.absent = p.partitions[:0], p.absent[:0]
-	for _, wanted := range p.request.Partitions {
-		found, err := s.Partitions.Get(wanted.Topic, wanted.Partition)
-		p.partitions, p.absent = append(p.partitions, found), append(p.absent, err)
-	}
-	if p.read() || p.request.MaxWaitMillis <= 0 || len(p.partitions) == 0 {
+	p.replicas = slices.Grow(p.replicas[:0], len(p.request.Partitions))[:len(p.request.Partitions)]
+	clear(p.replicas)
+	if p.read() || p.request.MaxWaitMillis <= 0 || p.namesNothing() {
 		p.reply(out)
+		p.leaveSession()
 		return nil, nil
 	}
 	p.release()
@@ -65,57 +73,34 @@ func (s *session) fetch(req wire.Request, out *wire.Response) (server.Deferred, 
 	return p.resume, nil
 }
 
-// read fills results, and reports whether they are worth sending without a further wait.
-func (p *poll) read() (enough bool) {
-	p.results = p.results[:0]
-	p.missing = min(int64(p.request.MinBytes), p.maxBytes)
-	var taken int64
-	for i, wanted := range p.request.Partitions {
-		var slice seglog.Slice
-		var bounds partition.Bounds
-		var diverged *wire.EpochEnd
-		err := p.absent[i]
-		if found := p.partitions[i]; found != nil {
-			consumer := partition.Consumer{LeaderEpoch: wanted.CurrentLeaderEpoch, ReadCommitted: p.request.ReadCommitted}
-			consumer.AnyReplica = p.header.Version >= firstAnyReplicaVersion
-			if shared, is := found.Diverged(consumer, wanted.LastFetchedEpoch, wanted.Offset); is {
-				diverged, bounds = new(wire.EpochEnd(shared)), found.Bounds()
-			} else {
-				// The first batch goes out whatever its size, or its consumer would be stuck.
-				slice, bounds, err = found.Read(consumer, wanted.Offset, min(int64(wanted.MaxBytes), p.maxBytes-taken), taken == 0)
-			}
-		}
-		if err != nil {
-			bounds = partition.Bounds{Start: -1, LastStable: -1, HighWatermark: -1}
-		}
-		p.results = append(p.results, wire.FetchResult{
-			TopicPartition: wanted.TopicPartition, ErrorCode: refusal.Code(err), Records: slice.Span, Diverged: diverged,
-			HighWatermark: bounds.HighWatermark, LastStableOffset: bounds.LastStable, LogStartOffset: bounds.Start,
-		})
-		taken += slice.Span.Len()
-		p.missing -= max(slice.Span.Len(), min(slice.Backlog, int64(wanted.MaxBytes)))
-		// Waiting adds nothing to a read that stops at the end of a sealed segment.
-		enough = enough || err != nil || diverged != nil || slice.Backlog == math.MaxInt64
+func (p *poll) namesNothing() bool {
+	if p.session != nil {
+		return p.session.Value.roster.Size() == 0
 	}
-	return enough || p.missing <= 0
+	return len(p.request.Partitions) == 0
 }
 
 // await reads again whenever enough may have arrived, and pins no segment in between.
 func (p *poll) await(ctx context.Context, out *wire.Response) {
 	defer p.timer.Stop()
-	defer p.watcher.Stop()
-	for i, found := range p.partitions {
-		p.watcher.Watch(found, p.results[i].HighWatermark)
+	defer p.leaveSession()
+	watcher := p.watcher
+	if p.session != nil {
+		watcher = p.session.Value.watcher
+	} else {
+		defer watcher.Stop()
+		for i, replica := range p.replicas {
+			watcher.Watch(replica, p.results[i].HighWatermark)
+		}
 	}
 	for expired := false; ; p.release() {
 		select {
-		case <-p.watcher.Ready(p.missing):
+		case <-watcher.Ready(p.missing):
 		case <-p.timer.C:
 			expired = true
 		case <-ctx.Done():
 			return
 		}
-		p.watcher.Recount()
 		if p.read() || expired {
 			p.reply(out)
 			return
@@ -123,7 +108,117 @@ func (p *poll) await(ctx context.Context, out *wire.Response) {
 	}
 }
 
-func (p *poll) reply(out *wire.Response) { out.Fetch(p.header, 0, p.request.ReadCommitted, p.results) }
+// read fills results, and reports whether they are worth sending without a further wait.
+func (p *poll) read() (enough bool) {
+	p.results, p.aborted = p.results[:0], p.aborted[:0]
+	p.taken, p.missing, p.urgent = 0, min(int64(p.request.MinBytes), p.maxBytes), false
+	if p.session != nil {
+		p.readDue(p.session.Value)
+	} else {
+		p.readNamed()
+	}
+	return p.urgent || p.missing <= 0
+}
+
+func (p *poll) readNamed() {
+	if p.watcher != nil {
+		p.watcher.Recount()
+	}
+	for i := range p.request.Partitions {
+		wanted := &p.request.Partitions[i]
+		if replica, err := p.find(wanted, p.replicas[i]); err != nil {
+			p.fail(wanted, err)
+		} else {
+			p.replicas[i] = replica
+			p.readReplica(wanted, replica)
+		}
+	}
+}
+
+func (p *poll) readDue(s *subscription) {
+	s.watcher.Recount()
+	for _, m := range s.roster.Due() {
+		replica, err := p.find(&m.Wanted, m.Source.replica)
+		if replica != m.Source.replica {
+			s.follow(m, replica)
+		}
+		if err != nil {
+			p.fail(&m.Wanted, err)
+		} else {
+			p.readReplica(&m.Wanted, replica)
+		}
+	}
+}
+
+// find keeps to a known replica while it is in service. After that its name may be another topic's.
+func (p *poll) find(wanted *wire.FetchPartition, known *partition.Partition) (*partition.Partition, error) {
+	if known != nil && known.Err() == nil {
+		return known, nil
+	}
+	replica, _, err := p.node.locate(&wanted.TopicPartition, p.header.Version)
+	return replica, err
+}
+
+func (p *poll) readReplica(wanted *wire.FetchPartition, replica *partition.Partition) {
+	consumer := partition.Consumer{
+		LeaderEpoch: wanted.CurrentLeaderEpoch, ReadCommitted: p.request.ReadCommitted, AnyReplica: p.header.Version >= firstAnyReplicaVersion,
+	}
+	if shared, diverged := replica.Diverged(consumer, wanted.LastFetchedEpoch, wanted.Offset); diverged {
+		p.add(wanted, replica.Bounds()).Diverged, p.urgent = new(wire.EpochEnd(shared)), true
+		return
+	}
+	// The first batch goes out whatever its size, or its consumer would be stuck.
+	slice, bounds, err := replica.Read(consumer, wanted.Offset, min(int64(wanted.MaxBytes), p.maxBytes-p.taken), p.taken == 0)
+	if err != nil {
+		p.fail(wanted, err)
+		return
+	}
+	result := p.add(wanted, bounds)
+	result.Records, result.Aborted = slice.Span, p.abortedIn(&slice)
+	p.taken += slice.Span.Len()
+	p.missing -= max(slice.Span.Len(), min(slice.Backlog, int64(wanted.MaxBytes)))
+	// Waiting adds nothing to a read that stops at the end of a sealed segment.
+	p.urgent = p.urgent || slice.Backlog == math.MaxInt64
+}
+
+func (p *poll) abortedIn(*seglog.Slice) []wire.AbortedTransaction {
+	return nil
+}
+
+func (p *poll) add(wanted *wire.FetchPartition, bounds partition.Bounds) *wire.FetchResult {
+	p.results = append(p.results, wire.FetchResult{
+		TopicPartition: wanted.TopicPartition,
+		HighWatermark:  bounds.HighWatermark, LastStableOffset: bounds.LastStable, LogStartOffset: bounds.Start,
+	})
+	return &p.results[len(p.results)-1]
+}
+
+func (p *poll) fail(wanted *wire.FetchPartition, err error) {
+	result := p.add(wanted, partition.Bounds{Start: -1, LastStable: -1, HighWatermark: -1})
+	result.ErrorCode, p.urgent = refusal.Code(err), true
+	switch {
+	case p.header.Version < wire.FirstFetchHintVersion:
+	case errors.Is(err, kerr.NotLeaderForPartition):
+		result.Leader = p.node.otherLeader(wanted.TopicPartition)
+	case errors.Is(err, kerr.FencedLeaderEpoch):
+		result.Leader = p.node.leaderOf(wanted.TopicPartition)
+	}
+}
+
+func (p *poll) reply(out *wire.Response) {
+	reply := wire.FetchReply{ReadCommitted: p.request.ReadCommitted, Results: p.results}
+	if p.session != nil && !p.namesNothing() {
+		reply.SessionID, reply.Results = p.session.ID, p.session.Value.roster.Answer(p.results)
+	}
+	out.Fetch(p.header, reply)
+}
+
+func (p *poll) leaveSession() {
+	if p.session != nil {
+		p.sessions.release(p.session)
+		p.session = nil
+	}
+}
 
 func (p *poll) release() {
 	for i := range p.results {

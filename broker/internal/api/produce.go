@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,7 @@ func (s *session) produce(req wire.Request, out *wire.Response) (server.Deferred
 	if err := request.Decode(req); err != nil {
 		return nil, err
 	}
-	results, waits := s.appendAll(request, req.Version >= firstZstdProduceVersion)
+	results, waits := s.appendAll(request, req.Version)
 	switch {
 	case request.Acks == 0:
 		return nil, firstFailure(results)
@@ -55,21 +56,24 @@ func (s *session) produce(req wire.Request, out *wire.Response) (server.Deferred
 		out.Produce(req, results)
 		return nil, nil
 	default:
-		req.Body = nil
+		req.ClientID, req.Body = nil, nil
 		return s.replyOnceSafe(req, slices.Clone(results), waits, time.Now(), settings.Millis(int64(request.TimeoutMillis))), nil
 	}
 }
 
 // appendAll waits for nothing, so that all the partitions sync and replicate side by side.
-func (s *session) appendAll(request *wire.ProduceRequest, allowZstd bool) (results []wire.ProduceResult, waits []waiting) {
+func (s *session) appendAll(request *wire.ProduceRequest, version int16) (results []wire.ProduceResult, waits []waiting) {
 	results = s.producing.results[:0]
-	terms := partition.Terms{AllInSync: request.Acks == -1, AllowZstd: allowZstd, NowMillis: s.Wall().UnixMilli()}
+	terms := partition.Terms{AllInSync: request.Acks == -1, AllowZstd: version >= firstZstdProduceVersion, NowMillis: s.Wall().UnixMilli()}
 	for i := range request.Partitions {
 		data := &request.Partitions[i]
 		var receipt partition.Receipt
-		p, err := s.Partitions.Get(data.Topic, data.Partition)
-		if request.Acks < -1 || request.Acks > 1 {
+		p, topic, err := s.locate(&data.TopicPartition, version)
+		switch {
+		case request.Acks < -1 || request.Acks > 1:
 			err = kerr.InvalidRequiredAcks
+		case controller.IsInternal(topic) && !errors.Is(err, kerr.UnknownTopicOrPartition):
+			err = refusal.New(kerr.InvalidTopicException, "only the broker may write to %s", topic)
 		}
 		if err == nil {
 			receipt, err = p.Append(data.Records, terms)
@@ -108,34 +112,21 @@ func (s *session) replyOnceSafe(req wire.Request, results []wire.ProduceResult, 
 
 func (s *session) failedProduce(tp wire.TopicPartition, err error) wire.ProduceResult {
 	result := wire.ProduceResult{
-		TopicPartition: tp, ErrorCode: refusal.Code(err), ErrorMessage: refusal.Message(err),
+		TopicPartition: tp, ErrorCode: refusal.Code(err), ErrorMessage: refusal.Message(err), RecordErrors: refusal.Records(err),
 		BaseOffset: -1, LogAppendTime: -1, LogStartOffset: -1,
 	}
 	if errors.Is(err, kerr.NotLeaderForPartition) {
-		s.Quorum.View(func(state *controller.State) { result.Leader = s.otherLeader(state, tp) })
+		result.Leader = s.otherLeader(tp)
 	}
 	return result
-}
-
-// otherLeader returns nil unless another broker is known to lead.
-func (s *session) otherLeader(state *controller.State, tp wire.TopicPartition) *wire.LeaderHint {
-	topic := state.TopicByName(tp.Topic)
-	if topic == nil {
-		return nil
-	}
-	p, exists := state.Partition(controller.PartitionID{Topic: topic.ID, Index: tp.Partition})
-	if !exists || p.Leader == controller.NoLeader || p.Leader == s.NodeID {
-		return nil
-	}
-	at := state.Broker(p.Leader)
-	return &wire.LeaderHint{ID: p.Leader, Epoch: p.LeaderEpoch, Host: at.Host, Port: at.Port}
 }
 
 // firstFailure closes the connection, which is the only way to tell a producer that wants no replies.
 func firstFailure(results []wire.ProduceResult) error {
 	for _, r := range results {
 		if r.ErrorCode != 0 {
-			return fmt.Errorf("a write with acks=0 to partition %d of %.249q failed: %s", r.Partition, r.Topic, *r.ErrorMessage)
+			topic := cmp.Or(r.Topic, controller.TopicID(r.TopicID).String())
+			return fmt.Errorf("a write with acks=0 to partition %d of %.249q failed: %s", r.Partition, topic, *r.ErrorMessage)
 		}
 	}
 	return nil

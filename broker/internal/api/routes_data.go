@@ -6,8 +6,8 @@ func dataRoutes() []route {
 	return []route{
 		// librdkafka compresses only for a broker that lists version 0, so like
 		// Kafka we list it and serve from version 3.
-		{kmsg.Produce, 0, 11, (*session).produce},
-		{kmsg.Fetch, 4, 12, (*session).fetch},
+		{kmsg.Produce, 0, 13, (*session).produce},
+		{kmsg.Fetch, 4, 18, new(fetchSessions).fetch},
 		{kmsg.ListOffsets, 1, 7, message((*session).listOffsets)},
 		{kmsg.Metadata, 0, 13, message((*session).metadata)},
 		{kmsg.ApiVersions, 0, 4, message((*session).apiVersions)},

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -47,71 +46,6 @@ func (d *decoder) skipTags() {
 	for n := d.Uvarint(); n > 0 && d.Ok(); n-- {
 		d.Uvarint()
 		d.Span(int(d.Uvarint()))
-	}
-}
-
-// TopicPartition names a partition.
-type TopicPartition struct {
-	Topic     string
-	Partition int32
-}
-
-func (tp TopicPartition) topic() string { return tp.Topic }
-
-type partitionEntry interface{ topic() string }
-
-// decodePartitions flattens an array of topics with arrays of partitions into
-// entries, whose memory it reuses. A connection tends to repeat its topics, so
-// the names that entries held before spare most allocations.
-func decodePartitions[E partitionEntry](d *decoder, entries []E, decode func(TopicPartition) E) ([]E, error) {
-	previous := entries[:cap(entries)]
-	entries = entries[:0]
-	for topics := d.arrayLen(); topics > 0 && d.Ok(); topics-- {
-		name := d.stringBytes()
-		var topic string
-		if i := len(entries); i < len(previous) && previous[i].topic() == string(name) {
-			topic = previous[i].topic()
-		} else {
-			topic = string(name)
-		}
-		partitions := d.arrayLen()
-		if len(entries)+partitions > MaxPartitionsPerRequest {
-			return nil, fmt.Errorf("%w: it names more than %d partitions", ErrMalformed, MaxPartitionsPerRequest)
-		}
-		for ; partitions > 0 && d.Ok(); partitions-- {
-			entries = append(entries, decode(TopicPartition{topic, d.Int32()}))
-			d.skipTags()
-		}
-		d.skipTags()
-	}
-	if !d.Ok() {
-		return nil, fmt.Errorf("%w: its body is cut short", ErrMalformed)
-	}
-	return entries, nil
-}
-
-// encodePartitions is the reverse of decodePartitions: each run of entries with
-// one topic becomes an element of the outer array. Encode writes the tags too.
-func encodePartitions[E partitionEntry](r *Response, entries []E, encode func(*E)) {
-	runs := 0
-	for i := range entries {
-		if i == 0 || entries[i].topic() != entries[i-1].topic() {
-			runs++
-		}
-	}
-	r.length(runs)
-	for len(entries) > 0 {
-		topic, n := entries[0].topic(), 1
-		for n < len(entries) && entries[n].topic() == topic {
-			n++
-		}
-		r.nullableString(&topic)
-		r.length(n)
-		for i := range n {
-			encode(&entries[i])
-		}
-		r.noTags()
-		entries = entries[n:]
 	}
 }
 

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -14,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/brokerlab/brokerlab/broker/internal/refusal"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -76,11 +78,17 @@ func framed(req Request, msg kmsg.Response) []byte {
 }
 
 // eachPartition draws topics, no two neighbours alike, with their partitions.
-func eachPartition(t *rapid.T, topic func(name string), partition func(TopicPartition)) {
+func eachPartition(t *rapid.T, version int16, topic func(TopicPartition), partition func(TopicPartition)) {
 	for _, name := range slices.Compact(rapid.SliceOfN(rapid.StringN(0, 150, -1), 0, 3).Draw(t, "topics")) {
-		topic(name)
+		tp := TopicPartition{Topic: name}
+		if version >= FirstTopicIDVersion {
+			sum := sha256.Sum256([]byte(name))
+			tp = TopicPartition{TopicID: [16]byte(sum[:])}
+		}
+		topic(tp)
 		for _, number := range rapid.SliceOfN(rapid.Int32(), 1, 3).Draw(t, "partitions") {
-			partition(TopicPartition{name, number})
+			tp.Partition = number
+			partition(tp)
 		}
 	}
 }
@@ -91,24 +99,29 @@ func fetchResponseProperty(t testing.TB) (property func(*rapid.T), sendfile, por
 	file, content := recordFile(t)
 	sendfile, portable = newLink(t, true), newLink(t, false)
 	return func(t *rapid.T) {
-		want := &kmsg.FetchResponse{Version: rapid.Int16Range(4, 12).Draw(t, "version"), ErrorCode: rapid.Int16().Draw(t, "code")}
+		want := &kmsg.FetchResponse{Version: rapid.Int16Range(4, 18).Draw(t, "version"), SessionID: rapid.Int32().Draw(t, "session"), ErrorCode: rapid.Int16().Draw(t, "code")}
 		req := Request{Key: 1, Version: want.Version, Flexible: want.IsFlexible(), CorrelationID: rapid.Int32().Draw(t, "id")}
 		readCommitted := rapid.Bool().Draw(t, "readCommitted")
 		var results [2][]FetchResult
-		eachPartition(t, func(name string) {
-			want.Topics = append(want.Topics, kmsg.FetchResponseTopic{Topic: name})
+		eachPartition(t, want.Version, func(tp TopicPartition) {
+			want.Topics = append(want.Topics, kmsg.FetchResponseTopic{Topic: tp.Topic, TopicID: tp.TopicID})
 		}, func(tp TopicPartition) {
 			p := kmsg.NewFetchResponseTopicPartition()
 			p.Partition, p.ErrorCode = tp.Partition, rapid.Int16().Draw(t, "code")
 			p.HighWatermark, p.LastStableOffset, p.LogStartOffset = rapid.Int64().Draw(t, "high"), rapid.Int64().Draw(t, "stable"), rapid.Int64().Draw(t, "start")
 			from, length := rapid.Int64Range(0, 5000).Draw(t, "from"), rapid.Int64Range(0, 2*stageBytes).Draw(t, "length")
 			p.RecordBatches = content[from : from+length]
+			var aborted []AbortedTransaction
 			if readCommitted {
 				p.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+				aborted = rapid.SliceOfN(rapid.Make[AbortedTransaction](), 0, 200).Draw(t, "aborted")
+			}
+			for _, a := range aborted {
+				p.AbortedTransactions = append(p.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset})
 			}
 			last(want.Topics).Partitions = append(last(want.Topics).Partitions, p)
 			for path := range results {
-				results[path] = append(results[path], FetchResult{tp, p.ErrorCode, p.HighWatermark, p.LastStableOffset, p.LogStartOffset, vfs.Span{}, nil})
+				results[path] = append(results[path], FetchResult{tp, p.ErrorCode, p.HighWatermark, p.LastStableOffset, p.LogStartOffset, vfs.Span{}, aborted, nil, nil})
 				if length > 0 {
 					last(results[path]).Records = file.Span(from, length)
 				}
@@ -116,7 +129,7 @@ func fetchResponseProperty(t testing.TB) (property func(*rapid.T), sendfile, por
 		})
 		for path, l := range []*link{sendfile, portable} {
 			var r Response
-			r.Fetch(req, want.ErrorCode, readCommitted, results[path])
+			r.Fetch(req, FetchReply{want.ErrorCode, want.SessionID, readCommitted, results[path]})
 			if got, err := l.carry(&r); err != nil || !bytes.Equal(got, framed(req, want)) {
 				t.Fatalf("path %d differs from kmsg: %v", path, err)
 			}
@@ -142,7 +155,7 @@ func TestSpansLargerThanTheSocketBufferInPipelinedFrames(t *testing.T) {
 	for _, sendfile := range []bool{true, false} {
 		var r Response
 		for range 2 {
-			r.Fetch(Request{Version: 4}, 0, false, []FetchResult{{Records: file.Span(0, int64(len(content)))}})
+			r.Fetch(Request{Version: 4}, FetchReply{Results: []FetchResult{{Records: file.Span(0, int64(len(content)))}}})
 		}
 		want := framed(Request{Key: 1}, &kmsg.FetchResponse{Version: 4, Topics: []kmsg.FetchResponseTopic{
 			{Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: content}}},
@@ -155,16 +168,20 @@ func TestSpansLargerThanTheSocketBufferInPipelinedFrames(t *testing.T) {
 
 func TestProduceResponseMatchesKmsg(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		want := &kmsg.ProduceResponse{Version: rapid.Int16Range(3, 12).Draw(t, "version")}
+		want := &kmsg.ProduceResponse{Version: rapid.Int16Range(3, 13).Draw(t, "version")}
 		var results []ProduceResult
-		eachPartition(t, func(name string) {
-			want.Topics = append(want.Topics, kmsg.ProduceResponseTopic{Topic: name})
+		eachPartition(t, want.Version, func(tp TopicPartition) {
+			want.Topics = append(want.Topics, kmsg.ProduceResponseTopic{Topic: tp.Topic, TopicID: tp.TopicID})
 		}, func(tp TopicPartition) {
 			p := kmsg.NewProduceResponseTopicPartition()
 			p.Partition, p.ErrorCode, p.ErrorMessage = tp.Partition, rapid.Int16().Draw(t, "code"), rapid.Ptr(rapid.String(), true).Draw(t, "message")
 			p.BaseOffset, p.LogAppendTime, p.LogStartOffset = rapid.Int64().Draw(t, "base"), rapid.Int64().Draw(t, "time"), rapid.Int64().Draw(t, "start")
+			blamed := rapid.SliceOfN(rapid.Make[refusal.Record](), 0, 3).Draw(t, "blamed")
+			for _, record := range blamed {
+				p.ErrorRecords = append(p.ErrorRecords, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: record.Index, ErrorMessage: &record.Reason})
+			}
 			last(want.Topics).Partitions = append(last(want.Topics).Partitions, p)
-			results = append(results, ProduceResult{tp, p.ErrorCode, p.ErrorMessage, p.BaseOffset, p.LogAppendTime, p.LogStartOffset, nil})
+			results = append(results, ProduceResult{tp, p.ErrorCode, p.ErrorMessage, blamed, p.BaseOffset, p.LogAppendTime, p.LogStartOffset, nil})
 		})
 		req := Request{Version: want.Version, Flexible: want.IsFlexible()}
 		var r Response
@@ -177,7 +194,7 @@ func TestProduceResponseMatchesKmsg(t *testing.T) {
 func parsed(t *rapid.T, msg kmsg.Request, firstFlexible int16) Request {
 	frame := kmsg.NewRequestFormatter(kmsg.FormatterClientID("test")).AppendRequest(nil, msg, 7)
 	req, err := ParseRequest(frame[sizeBytes:], firstFlexible)
-	if err != nil || req.Key != msg.Key() || req.Version != msg.GetVersion() || req.CorrelationID != 7 {
+	if err != nil || req.Key != msg.Key() || req.Version != msg.GetVersion() || req.CorrelationID != 7 || string(req.ClientID) != "test" {
 		t.Fatalf("header %+v, %v", req, err)
 	}
 	return req
@@ -187,12 +204,12 @@ func TestProduceRequestMatchesKmsg(t *testing.T) {
 	var got ProduceRequest // reused, as a connection does
 	rapid.Check(t, func(t *rapid.T) {
 		sent := &kmsg.ProduceRequest{
-			Version: rapid.Int16Range(3, 12).Draw(t, "version"), TransactionID: rapid.Ptr(rapid.String(), true).Draw(t, "transaction"),
+			Version: rapid.Int16Range(3, 13).Draw(t, "version"), TransactionID: rapid.Ptr(rapid.String(), true).Draw(t, "transaction"),
 			Acks: rapid.Int16().Draw(t, "acks"), TimeoutMillis: rapid.Int32().Draw(t, "timeout"),
 		}
 		var want []ProducePartition
-		eachPartition(t, func(name string) {
-			sent.Topics = append(sent.Topics, kmsg.ProduceRequestTopic{Topic: name})
+		eachPartition(t, sent.Version, func(tp TopicPartition) {
+			sent.Topics = append(sent.Topics, kmsg.ProduceRequestTopic{Topic: tp.Topic, TopicID: tp.TopicID})
 			last(sent.Topics).UnknownTags.Set(9, []byte("tag"))
 		}, func(tp TopicPartition) {
 			records := rapid.SliceOfN(rapid.Byte(), 1, 200).Draw(t, "records")
@@ -215,14 +232,21 @@ func TestFetchRequestMatchesKmsg(t *testing.T) {
 	var got FetchRequest
 	rapid.Check(t, func(t *rapid.T) {
 		sent := kmsg.NewPtrFetchRequest()
-		sent.Version, sent.IsolationLevel = rapid.Int16Range(4, 12).Draw(t, "version"), rapid.Int8Range(0, 1).Draw(t, "isolation")
+		sent.Version, sent.IsolationLevel = rapid.Int16Range(4, 18).Draw(t, "version"), rapid.Int8Range(0, 1).Draw(t, "isolation")
 		sent.MaxWaitMillis, sent.MinBytes, sent.MaxBytes = rapid.Int32().Draw(t, "wait"), rapid.Int32().Draw(t, "min"), rapid.Int32().Draw(t, "max")
+		var forgotten []TopicPartition
 		if sent.Version >= 7 {
-			sent.SessionEpoch = rapid.Int32().Draw(t, "session")
+			sent.SessionID, sent.SessionEpoch = rapid.Int32().Draw(t, "session"), rapid.Int32().Draw(t, "epoch")
+			eachPartition(t, sent.Version, func(tp TopicPartition) {
+				sent.ForgottenTopics = append(sent.ForgottenTopics, kmsg.FetchRequestForgottenTopic{Topic: tp.Topic, TopicID: tp.TopicID})
+			}, func(tp TopicPartition) {
+				last(sent.ForgottenTopics).Partitions = append(last(sent.ForgottenTopics).Partitions, tp.Partition)
+				forgotten = append(forgotten, tp)
+			})
 		}
 		var want []FetchPartition
-		eachPartition(t, func(name string) {
-			sent.Topics = append(sent.Topics, kmsg.FetchRequestTopic{Topic: name})
+		eachPartition(t, sent.Version, func(tp TopicPartition) {
+			sent.Topics = append(sent.Topics, kmsg.FetchRequestTopic{Topic: tp.Topic, TopicID: tp.TopicID})
 		}, func(tp TopicPartition) {
 			p := kmsg.NewFetchRequestTopicPartition()
 			p.Partition, p.FetchOffset, p.PartitionMaxBytes = tp.Partition, rapid.Int64().Draw(t, "offset"), rapid.Int32().Draw(t, "max")
@@ -233,8 +257,8 @@ func TestFetchRequestMatchesKmsg(t *testing.T) {
 			want = append(want, FetchPartition{tp, p.CurrentLeaderEpoch, p.LastFetchedEpoch, p.PartitionMaxBytes, p.FetchOffset})
 		})
 		err := got.Decode(parsed(t, sent, 12))
-		header := FetchRequest{sent.MaxWaitMillis, sent.MinBytes, sent.MaxBytes, sent.IsolationLevel == 1, sent.SessionEpoch, got.Partitions}
-		if err != nil || !reflect.DeepEqual(got, header) || !slices.Equal(got.Partitions, want) {
+		header := FetchRequest{sent.MaxWaitMillis, sent.MinBytes, sent.MaxBytes, sent.IsolationLevel == 1, sent.SessionID, sent.SessionEpoch, got.Partitions, got.Forgotten}
+		if err != nil || !reflect.DeepEqual(got, header) || !slices.Equal(got.Partitions, want) || !slices.Equal(got.Forgotten, forgotten) {
 			t.Fatalf("got %+v, %v", got, err)
 		}
 	})
@@ -250,7 +274,7 @@ func TestTooManyPartitionsAreRefused(t *testing.T) {
 }
 
 func TestTaggedFieldsMatchKmsg(t *testing.T) {
-	tp, leader := TopicPartition{"t", 3}, &LeaderHint{ID: 2, Epoch: 7, Host: strings.Repeat("h", 200), Port: 9092}
+	tp, leader := TopicPartition{Topic: "t", Partition: 3}, &LeaderHint{ID: 2, Epoch: 7, Host: strings.Repeat("h", 200), Port: 9092}
 	hinted := kmsg.ProduceResponseTopicPartition{Partition: 3, CurrentLeader: kmsg.ProduceResponseTopicPartitionCurrentLeader{LeaderID: 2, LeaderEpoch: 7}}
 	diverged := kmsg.NewFetchResponseTopicPartition()
 	diverged.Partition, diverged.LastStableOffset, diverged.LogStartOffset, diverged.RecordBatches = 3, 0, 0, []byte{}
@@ -275,8 +299,21 @@ func TestTaggedFieldsMatchKmsg(t *testing.T) {
 		fetch := &kmsg.FetchResponse{Version: version, Topics: []kmsg.FetchResponseTopic{{Topic: "t", Partitions: []kmsg.FetchResponseTopicPartition{diverged}}}}
 		r.Reset()
 		req.Flexible = fetch.IsFlexible()
-		if r.Fetch(req, 0, false, []FetchResult{{TopicPartition: tp, Diverged: &EpochEnd{4, 99}}}); !bytes.Equal(r.bytes, framed(req, fetch)) {
+		if r.Fetch(req, FetchReply{Results: []FetchResult{{TopicPartition: tp, Diverged: &EpochEnd{4, 99}}}}); !bytes.Equal(r.bytes, framed(req, fetch)) {
 			t.Errorf("Fetch %d: got %x, want %x", version, r.bytes, framed(req, fetch))
 		}
+	}
+
+	moved := diverged
+	moved.DivergingEpoch.Default()
+	moved.CurrentLeader.LeaderID, moved.CurrentLeader.LeaderEpoch = 2, 7
+	fetch := &kmsg.FetchResponse{
+		Version: FirstFetchHintVersion, Topics: []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{moved}}},
+		Brokers: []kmsg.FetchResponseBroker{{NodeID: 2, Host: leader.Host, Port: 9092}},
+	}
+	var r Response
+	req := Request{Key: 1, Version: fetch.Version, Flexible: true}
+	if r.Fetch(req, FetchReply{Results: []FetchResult{{TopicPartition: tp, Leader: leader}}}); !bytes.Equal(r.bytes, framed(req, fetch)) {
+		t.Errorf("Fetch with a leader: got %x, want %x", r.bytes, framed(req, fetch))
 	}
 }

@@ -2,14 +2,17 @@ package wire
 
 import "github.com/brokerlab/brokerlab/broker/internal/vfs"
 
-// FetchRequest is a Fetch request of version 4 to 12, meant to be reused.
+// FetchRequest is a Fetch request of version 4 to 18, meant to be reused.
 type FetchRequest struct {
 	MaxWaitMillis      int32
 	MinBytes, MaxBytes int32
 	ReadCommitted      bool
+	SessionID          int32
 	// SessionEpoch is positive if the request builds on an earlier one.
 	SessionEpoch int32
 	Partitions   []FetchPartition
+	// Forgotten leave the session.
+	Forgotten []TopicPartition
 }
 
 // FetchPartition is what is wanted of one partition.
@@ -21,19 +24,20 @@ type FetchPartition struct {
 	Offset             int64
 }
 
-// Decode replaces f with the body of req. What follows the partitions concerns
-// only sessions and racks, and is not read.
+// Decode replaces f with the body of req. The rack, and the tagged fields
+// of Kafka's own followers, are not read.
 func (f *FetchRequest) Decode(req Request) (err error) {
 	d := req.decoder()
-	d.Int32() // replica id
+	if req.Version < 15 {
+		d.Int32() // replica id
+	}
 	f.MaxWaitMillis, f.MinBytes, f.MaxBytes = d.Int32(), d.Int32(), d.Int32()
 	f.ReadCommitted = d.Int8() == 1
-	f.SessionEpoch = -1
+	f.SessionID, f.SessionEpoch, f.Forgotten = 0, -1, f.Forgotten[:0]
 	if req.Version >= 7 {
-		d.Int32() // session id
-		f.SessionEpoch = d.Int32()
+		f.SessionID, f.SessionEpoch = d.Int32(), d.Int32()
 	}
-	f.Partitions, err = decodePartitions(&d, f.Partitions, func(tp TopicPartition) FetchPartition {
+	f.Partitions, err = decodePartitions(&d, req.Version, f.Partitions, func(tp TopicPartition) FetchPartition {
 		p := FetchPartition{TopicPartition: tp, CurrentLeaderEpoch: -1, LastFetchedEpoch: -1}
 		if req.Version >= 9 {
 			p.CurrentLeaderEpoch = d.Int32()
@@ -46,8 +50,12 @@ func (f *FetchRequest) Decode(req Request) (err error) {
 			d.Int64() // a follower's log start offset
 		}
 		p.MaxBytes = d.Int32()
+		d.skipTags()
 		return p
 	})
+	if err == nil && req.Version >= 7 {
+		f.Forgotten, err = decodePartitions(&d, req.Version, f.Forgotten, func(tp TopicPartition) TopicPartition { return tp })
+	}
 	return err
 }
 
@@ -59,6 +67,10 @@ type FetchResult struct {
 	LastStableOffset int64
 	LogStartOffset   int64
 	Records          vfs.Span
+	// Aborted has the aborted transactions that Records has a part of.
+	Aborted []AbortedTransaction
+	// Leader, if set, tells a client that came to the wrong broker where to go.
+	Leader *LeaderHint
 	// Diverged, if set, tells a client that it has read records which the log no longer has.
 	Diverged *EpochEnd
 }
@@ -69,19 +81,32 @@ type EpochEnd struct {
 	End   int64
 }
 
-// Fetch adds the reply to a Fetch request, and takes over the spans in results.
-func (r *Response) Fetch(req Request, errorCode int16, readCommitted bool, results []FetchResult) {
-	abortedTransactions := -1
-	if readCommitted {
-		abortedTransactions = 0
-	}
+// AbortedTransaction has a consumer skip a producer's records from an offset to its next abort marker.
+type AbortedTransaction struct {
+	ProducerID, FirstOffset int64
+}
+
+// FetchReply is the reply to a Fetch request.
+type FetchReply struct {
+	ErrorCode     int16
+	SessionID     int32
+	ReadCommitted bool
+	Results       []FetchResult
+}
+
+// FirstFetchHintVersion is where a Fetch reply begins to say where a leader is.
+const FirstFetchHintVersion = 16
+
+// Fetch adds the reply to a Fetch request, and takes over the spans in its results.
+func (r *Response) Fetch(req Request, reply FetchReply) {
 	r.beginFrame(req)
 	r.int32(0) // throttle time
 	if req.Version >= 7 {
-		r.int16(errorCode)
-		r.int32(0) // no session was created
+		r.int16(reply.ErrorCode)
+		r.int32(reply.SessionID)
 	}
-	encodePartitions(r, results, func(p *FetchResult) {
+	var leaders leaderHints
+	encodePartitions(r, req.Version, reply.Results, func(p *FetchResult) {
 		r.int32(p.Partition)
 		r.int16(p.ErrorCode)
 		r.int64(p.HighWatermark)
@@ -89,22 +114,38 @@ func (r *Response) Fetch(req Request, errorCode int16, readCommitted bool, resul
 		if req.Version >= 5 {
 			r.int64(p.LogStartOffset)
 		}
-		r.length(abortedTransactions)
+		if reply.ReadCommitted {
+			r.aborted(p.Aborted)
+		} else {
+			r.length(-1)
+		}
 		if req.Version >= 11 {
 			r.int32(-1) // no preferred replica
 		}
 		r.span(p.Records)
 		p.Records = vfs.Span{}
-		if p.Diverged == nil || !r.flexible {
+		switch {
+		case p.Diverged != nil && r.flexible:
+			r.oneTag(0, func() {
+				r.int32(p.Diverged.Epoch)
+				r.int64(p.Diverged.End)
+				r.noTags()
+			})
+		case p.Leader != nil && req.Version >= FirstFetchHintVersion:
+			leaders.encode(r, 1, p.Leader)
+		default:
 			r.noTags()
-			return
 		}
-		r.oneTag(0, func() {
-			r.int32(p.Diverged.Epoch)
-			r.int64(p.Diverged.End)
-			r.noTags()
-		})
 	})
-	r.noTags()
+	leaders.encodeEndpoints(r)
 	r.endFrame()
+}
+
+func (r *Response) aborted(transactions []AbortedTransaction) {
+	r.length(len(transactions))
+	for _, t := range transactions {
+		r.int64(t.ProducerID)
+		r.int64(t.FirstOffset)
+		r.noTags()
+	}
 }

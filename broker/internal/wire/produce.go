@@ -1,12 +1,14 @@
 package wire
 
-import "slices"
+import "github.com/brokerlab/brokerlab/broker/internal/refusal"
 
-// ProduceRequest is a Produce request of version 3 to 12, meant to be reused.
+// ProduceRequest is a Produce request of version 3 to 13, meant to be reused.
 type ProduceRequest struct {
-	Acks          int16
-	TimeoutMillis int32
-	Partitions    []ProducePartition
+	// TransactionalID is nil if there is none, and borrows from the frame.
+	TransactionalID []byte
+	Acks            int16
+	TimeoutMillis   int32
+	Partitions      []ProducePartition
 }
 
 // ProducePartition is the data for one partition. Records borrows from the frame.
@@ -18,10 +20,12 @@ type ProducePartition struct {
 // Decode replaces p with the body of req.
 func (p *ProduceRequest) Decode(req Request) (err error) {
 	d := req.decoder()
-	d.stringBytes() // transactional id
+	p.TransactionalID = d.stringBytes()
 	p.Acks, p.TimeoutMillis = d.Int16(), d.Int32()
-	p.Partitions, err = decodePartitions(&d, p.Partitions, func(tp TopicPartition) ProducePartition {
-		return ProducePartition{tp, d.nullableBytes()}
+	p.Partitions, err = decodePartitions(&d, req.Version, p.Partitions, func(tp TopicPartition) ProducePartition {
+		records := d.nullableBytes()
+		d.skipTags()
+		return ProducePartition{tp, records}
 	})
 	return err
 }
@@ -31,6 +35,7 @@ type ProduceResult struct {
 	TopicPartition
 	ErrorCode      int16
 	ErrorMessage   *string
+	RecordErrors   []refusal.Record
 	BaseOffset     int64
 	LogAppendTime  int64
 	LogStartOffset int64
@@ -38,20 +43,13 @@ type ProduceResult struct {
 	Leader *LeaderHint
 }
 
-// LeaderHint is a partition's leader.
-type LeaderHint struct {
-	ID, Epoch int32
-	Host      string
-	Port      int32
-}
-
 const firstLeaderHintVersion = 10
 
 // Produce adds the reply to a Produce request.
 func (r *Response) Produce(req Request, results []ProduceResult) {
 	r.beginFrame(req)
-	var leaders []*LeaderHint
-	encodePartitions(r, results, func(p *ProduceResult) {
+	var leaders leaderHints
+	encodePartitions(r, req.Version, results, func(p *ProduceResult) {
 		r.int32(p.Partition)
 		r.int16(p.ErrorCode)
 		r.int64(p.BaseOffset)
@@ -60,38 +58,21 @@ func (r *Response) Produce(req Request, results []ProduceResult) {
 			r.int64(p.LogStartOffset)
 		}
 		if req.Version >= 8 {
-			r.length(0) // errors of single records
+			r.length(len(p.RecordErrors))
+			for i := range p.RecordErrors {
+				r.int32(p.RecordErrors[i].Index)
+				r.nullableString(&p.RecordErrors[i].Reason)
+				r.noTags()
+			}
 			r.nullableString(p.ErrorMessage)
 		}
 		if p.Leader == nil || req.Version < firstLeaderHintVersion {
 			r.noTags()
 			return
 		}
-		r.oneTag(0, func() {
-			r.int32(p.Leader.ID)
-			r.int32(p.Leader.Epoch)
-			r.noTags()
-		})
-		if !slices.ContainsFunc(leaders, func(l *LeaderHint) bool { return l.ID == p.Leader.ID }) {
-			leaders = append(leaders, p.Leader)
-		}
+		leaders.encode(r, 0, p.Leader)
 	})
 	r.int32(0) // throttle time
-	if len(leaders) == 0 {
-		r.noTags()
-	} else {
-		r.oneTag(0, func() { r.endpoints(leaders) })
-	}
+	leaders.encodeEndpoints(r)
 	r.endFrame()
-}
-
-func (r *Response) endpoints(leaders []*LeaderHint) {
-	r.length(len(leaders))
-	for _, l := range leaders {
-		r.int32(l.ID)
-		r.nullableString(&l.Host)
-		r.int32(l.Port)
-		r.nullableString(nil) // rack
-		r.noTags()
-	}
 }
