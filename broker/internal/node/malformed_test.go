@@ -37,7 +37,7 @@ func TestMalformedRequestCostsOnlyItsConnection(t *testing.T) {
 		"long client id": {0, 0, 0, 10, 0, 3, 0, 0, 0, 0, 0, 0, 0x7f, 0},
 		"unserved key":   frame(new(kmsg.JoinGroupRequest), 0),
 		"old produce":    frame(&kmsg.ProduceRequest{Version: 2}, 0),
-		"new fetch":      frame(&kmsg.FetchRequest{Version: 13}, 0),
+		"new fetch":      frame(&kmsg.FetchRequest{Version: 19}, 0),
 		"cut body":       resized(produce[:len(produce)-10]),
 		"huge array":     slices.Concat(noTopics[:len(noTopics)-4], []byte{0x7f, 0xff, 0xff, 0xff}),
 	} {
