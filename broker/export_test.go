@@ -1,5 +1,17 @@
 package broker
 
+import "context"
+
+// CatchUp returns once every node has the changes to the metadata that were committed before the call.
+func (b *Broker) CatchUp(ctx context.Context) error {
+	for _, n := range b.nodes {
+		if err := n.CatchUp(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Replicated returns the record bytes that the broker's nodes have sent to followers, by each path.
 func (b *Broker) Replicated() (sendfile, copied int64) {
 	for _, n := range b.nodes {
