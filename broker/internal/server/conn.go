@@ -44,6 +44,7 @@ type conn struct {
 	lastOverlaps bool
 
 	queue   chan queued // made on first use
+	backlog *backlog
 	queued  atomic.Int32
 	drained sync.WaitGroup // counts like queued, for waiting
 	sender  sync.WaitGroup
@@ -54,6 +55,8 @@ type queued struct {
 	reply    *wire.Response
 	deferred Deferred
 	arrival  arrival
+	// bytes is what it counts for in the backlog.
+	bytes int64
 }
 
 func (s *Server) serve(ctx context.Context, socket net.Conn) {
@@ -62,7 +65,8 @@ func (s *Server) serve(ctx context.Context, socket net.Conn) {
 		remote:  socket.RemoteAddr(),
 		traffic: &s.Traffic,
 		reader:  wire.NewReader(socket, s.buffers),
-		writer:  wire.NewWriter(socket, s.options.Sendfile, &s.Sent),
+		writer:  wire.NewWriter(socket, s.options.Sendfile, &s.Sent).Share(s.buffers),
+		backlog: newBacklog(&s.backlog),
 	}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	// Closing the socket is what interrupts a blocked read or write.
@@ -145,6 +149,8 @@ func (c *conn) serveRequest() (next queued, err error) {
 	}
 	if !traits.Overlaps || !c.lastOverlaps {
 		c.drained.Wait()
+	} else if c.queued.Load() > 0 {
+		c.backlog.awaitRoom(int64(size))
 	}
 	c.lastOverlaps = traits.Overlaps
 	frame, err := c.reader.Frame(c.ctx, size)
@@ -165,6 +171,9 @@ func (c *conn) serveRequest() (next queued, err error) {
 	if next.deferred, err = c.session.Serve(req, out); next.deferred == nil {
 		c.traffic.count(next.arrival, out.Len()-before)
 	}
+	if traits.Overlaps {
+		next.bytes = int64(size) + out.Len() - before
+	}
 	return next, err
 }
 
@@ -173,6 +182,7 @@ func (c *conn) enqueue(next queued) {
 		c.queue = make(chan queued, maxQueued)
 		c.sender.Go(c.sendQueued)
 	}
+	c.backlog.add(next.bytes)
 	c.queued.Add(1)
 	c.drained.Add(1)
 	c.queue <- next
@@ -181,6 +191,8 @@ func (c *conn) enqueue(next queued) {
 // sendQueued goes on after a failure, since every Deferred has to run to let go of what it holds.
 func (c *conn) sendQueued() {
 	var scratch wire.Response
+	stall := time.AfterFunc(stalledAfter, func() { c.backlog.setStalled(true) })
+	stall.Stop()
 	for next := range c.queue {
 		err := guard(func() error {
 			out := next.reply
@@ -195,11 +207,17 @@ func (c *conn) sendQueued() {
 			if err := c.ctx.Err(); err != nil {
 				return err
 			}
+			if next.bytes > 0 {
+				stall.Reset(stalledAfter)
+				defer c.backlog.setStalled(false)
+				defer stall.Stop()
+			}
 			return c.writer.Send(out)
 		})
 		if err != nil {
 			c.cancel(err)
 		}
+		c.backlog.remove(next.bytes)
 		c.queued.Add(-1)
 		c.drained.Done()
 	}

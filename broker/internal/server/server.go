@@ -44,7 +44,8 @@ type Options struct {
 	Logger          *slog.Logger
 	MaxConnections  int
 	MaxRequestBytes int
-	// MaxQueuedBytes bounds the requests in flight on all connections. Unless it is positive, a default does.
+	// MaxQueuedBytes bounds the requests that are in memory, and also those that
+	// are served ahead of earlier replies. Unless it is positive, a default does.
 	MaxQueuedBytes int64
 	Sendfile       bool
 }
@@ -61,6 +62,7 @@ type Server struct {
 	options  Options
 	listener net.Listener
 	buffers  *wire.Buffers
+	backlog  nodeBacklog
 	slots    chan struct{}
 	open     atomic.Int64
 	stop     context.CancelFunc
@@ -70,10 +72,13 @@ type Server struct {
 // Start serves listener until Close.
 func Start(listener net.Listener, options Options) *Server {
 	ctx, stop := context.WithCancel(context.Background())
+	if options.MaxQueuedBytes <= 0 {
+		options.MaxQueuedBytes = defaultMaxQueuedBytes
+	}
 	s := &Server{
 		options: options, listener: listener, stop: stop,
-		buffers: wire.NewBuffers(options.MaxRequestBytes),
-		slots:   make(chan struct{}, options.MaxConnections),
+		buffers: wire.NewBuffers(options.MaxQueuedBytes), backlog: nodeBacklog{maxBytes: options.MaxQueuedBytes},
+		slots: make(chan struct{}, options.MaxConnections),
 	}
 	s.running.Go(func() { s.accept(ctx) })
 	return s

@@ -15,6 +15,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 	"github.com/brokerlab/brokerlab/broker/internal/wire"
 )
 
@@ -26,25 +27,31 @@ const (
 	overlappingDeferring
 	panicking
 	deferredPanicking
+	blocking // keeps its frame until it may proceed
+	fetching // answers with the span
 )
 
 // rig is a server on in-memory pipes, and is its listener and its sessions too.
 type rig struct {
 	t        *testing.T
+	server   *Server
 	accepted chan net.Conn
 	proceed  chan struct{} // lets one deferred reply finish
+
+	span func() vfs.Span
 
 	mu        sync.Mutex
 	served    []int32
 	abandoned int
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T) *rig { return newRigWith(t, Options{MaxConnections: 2}) }
+
+func newRigWith(t *testing.T, options Options) *rig {
 	r := &rig{t: t, accepted: make(chan net.Conn, 10), proceed: make(chan struct{})}
-	s := Start(r, Options{
-		NewSession: func(net.Addr) Session { return r }, Logger: slog.New(slog.DiscardHandler), MaxConnections: 2, MaxRequestBytes: 1 << 20,
-	})
-	t.Cleanup(func() { _ = s.Close() })
+	options.NewSession, options.Logger = func(net.Addr) Session { return r }, slog.New(slog.DiscardHandler)
+	r.server = Start(r, options)
+	t.Cleanup(func() { _ = r.server.Close() })
 	return r
 }
 
@@ -64,9 +71,15 @@ func (r *rig) Traits(key int16) (Traits, error) {
 
 func (r *rig) Serve(req wire.Request, out *wire.Response) (Deferred, error) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.served = append(r.served, req.CorrelationID)
+	r.mu.Unlock()
 	switch req.Key {
+	case blocking:
+		<-r.proceed
+		return nil, nil
+	case fetching:
+		out.Frame(nil, []vfs.Span{r.span()})
+		return nil, nil
 	case panicking:
 		panic("scripted")
 	case deferredPanicking:
@@ -90,12 +103,17 @@ func (r *rig) Serve(req wire.Request, out *wire.Response) (Deferred, error) {
 
 // send opens a connection and pipelines one request for each key, numbered from 0.
 func (r *rig) send(keys ...int16) net.Conn {
-	client, server := net.Pipe()
-	r.accepted <- server
 	var frames []byte
 	for i, key := range keys {
 		frames = append(frames, 0, 0, 0, 10, 0, byte(key), 0, 0, 0, 0, 0, byte(i), 0, 0)
 	}
+	return r.write(frames)
+}
+
+// write opens a connection and sends as much of frames as the server takes.
+func (r *rig) write(frames []byte) net.Conn {
+	client, server := net.Pipe()
+	r.accepted <- server
 	go func() { _, _ = client.Write(frames) }()
 	r.t.Cleanup(func() { _ = client.Close() })
 	synctest.Wait()
@@ -151,6 +169,23 @@ func TestReadingStopsWhenTooManyRepliesAreOutstanding(t *testing.T) {
 		defer r.mu.Unlock()
 		if len(r.served) != maxQueued+2 { // one is being waited for, and one is waiting for room
 			t.Errorf("served %d requests", len(r.served))
+		}
+	})
+}
+
+func TestTrafficIsCountedByKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		conn := r.send(instant, instant, deferring)
+		r.wantReplies(conn, 0, 1)
+		time.Sleep(time.Second) // on the bubble's clock
+		r.proceed <- struct{}{}
+		r.wantReplies(conn, 2)
+		quick := APITraffic{Key: instant, Requests: 2, RequestBytes: 20, ReplyBytes: 20}
+		slow := APITraffic{Key: deferring, Requests: 1, RequestBytes: 10, ReplyBytes: 10, Latency: time.Second}
+		quick.Buckets[0], slow.Buckets[slices.Index(LatencyBounds[:], time.Second)] = 2, 1
+		if got := r.server.Traffic.Snapshot(); !slices.Equal(got, []APITraffic{quick, slow}) || r.server.Connections() != 1 {
+			t.Errorf("got %+v on %d connections", got, r.server.Connections())
 		}
 	})
 }

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"time"
 )
 
@@ -21,6 +23,9 @@ const (
 	// StallTimeout is how long a peer may take to send the rest of a request,
 	// or to take the next part of a reply.
 	StallTimeout = time.Minute
+	// PaceInterval is how long a peer may take over minPaceBytes of a request whose memory is in demand.
+	PaceInterval = time.Second
+	minPaceBytes = 64 << 10
 )
 
 // Reader cuts a connection into request frames. It takes in as many pipelined
@@ -72,12 +77,25 @@ func (r *Reader) Frame(ctx context.Context, size int) ([]byte, error) {
 	if r.borrowed, err = r.buffers.borrow(ctx, size); err != nil {
 		return nil, err
 	}
-	if err := r.conn.SetReadDeadline(time.Now().Add(StallTimeout)); err != nil {
-		return nil, err
-	}
 	frame := (*r.borrowed)[:size]
-	_, err = io.ReadFull(r.conn, frame[copy(frame, head):])
-	return frame, err
+	return frame, r.readRest(frame, copy(frame, head))
+}
+
+// readRest gives up early on a peer that dawdles over memory which others are waiting for.
+func (r *Reader) readRest(frame []byte, have int) error {
+	for began := time.Now(); ; {
+		if err := r.conn.SetReadDeadline(time.Now().Add(PaceInterval)); err != nil {
+			return err
+		}
+		n, err := io.ReadFull(r.conn, frame[have:])
+		have += n
+		switch {
+		case !errors.Is(err, os.ErrDeadlineExceeded) || time.Since(began) >= StallTimeout:
+			return err
+		case n < minPaceBytes && r.buffers.wanted(len(frame)):
+			return fmt.Errorf("a request stalled after %d of %d bytes while others waited for its share of queued.max.request.bytes", have, len(frame))
+		}
+	}
 }
 
 // Release ends the use of the last frame.

@@ -2,8 +2,8 @@ package wire
 
 import (
 	"errors"
+	"math"
 	"net"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -17,6 +17,8 @@ const (
 	MinSendfileBytes = 4 << 10
 
 	stageBytes = 256 << 10
+	// smallStageBytes is what any connection can have, whatever the others hold.
+	smallStageBytes = 32 << 10
 	// sendfileStepBytes is how much a peer has to take within StallTimeout.
 	sendfileStepBytes = 4 << 20
 )
@@ -26,7 +28,8 @@ type SpanCounters struct {
 	Sendfile, Copied atomic.Int64
 }
 
-var stages = sync.Pool{New: func() any { return new([stageBytes]byte) }}
+// unrationed serves the Writers that share no node's Buffers, which are few.
+var unrationed = NewBuffers(math.MaxInt64)
 
 // Writer sends responses on a connection. The portable path reads spans into a
 // pooled buffer, between the bytes around them, and writes that when it is full.
@@ -34,17 +37,24 @@ type Writer struct {
 	conn     net.Conn
 	socket   syscall.RawConn // nil on the portable path
 	counters *SpanCounters
+	buffers  *Buffers
 	staged   []byte
 }
 
 // NewWriter returns a Writer that uses sendfile if asked to and conn is a bare socket.
 func NewWriter(conn net.Conn, sendfile bool, counters *SpanCounters) *Writer {
-	w := &Writer{conn: conn, counters: counters}
+	w := &Writer{conn: conn, counters: counters, buffers: unrationed}
 	if bare, ok := conn.(syscall.Conn); ok && sendfile {
 		if socket, err := bare.SyscallConn(); err == nil {
 			w.socket = socket
 		}
 	}
+	return w
+}
+
+// Share has w stage its replies in a node's Buffers, and returns it.
+func (w *Writer) Share(buffers *Buffers) *Writer {
+	w.buffers = buffers
 	return w
 }
 
@@ -54,11 +64,11 @@ func (w *Writer) Send(r *Response) error {
 	if len(r.spans) == 0 {
 		return w.write(r.bytes)
 	}
-	stage := stages.Get().(*[stageBytes]byte)
-	w.staged = stage[:0]
+	stage := w.buffers.borrowStage()
+	w.staged = (*stage)[:0]
 	defer func() {
 		w.staged = nil
-		stages.Put(stage)
+		w.buffers.giveBackStage(stage)
 	}()
 	at := 0
 	for _, s := range r.spans {
@@ -122,13 +132,13 @@ func (w *Writer) stageBytes(p []byte) error {
 
 // reserve adds between one and want bytes to the stage, for the caller to fill.
 func (w *Writer) reserve(want int64) ([]byte, error) {
-	if len(w.staged) == stageBytes {
+	if len(w.staged) == cap(w.staged) {
 		if err := w.flush(); err != nil {
 			return nil, err
 		}
 	}
 	at := len(w.staged)
-	w.staged = w.staged[:min(int64(at)+want, stageBytes)]
+	w.staged = w.staged[:min(int64(at)+want, int64(cap(w.staged)))]
 	return w.staged[at:], nil
 }
 
