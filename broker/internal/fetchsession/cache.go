@@ -153,9 +153,6 @@ func (c *Cache[V]) Expire(now time.Time) {
 	}
 }
 
-// Len returns the number of open sessions.
-func (c *Cache[V]) Len() int { return len(c.byID) }
-
 // TakeFreed returns, once each, the values of closed sessions that no fetch uses any more.
 func (c *Cache[V]) TakeFreed() (freed []V) {
 	freed, c.freed = c.freed, nil

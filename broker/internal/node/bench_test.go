@@ -17,7 +17,10 @@ import (
 // repeater returns a function that sends req and skips the reply. It allocates
 // nothing, so that whatever is allocated meanwhile is the node's.
 func (c *client) repeater(req kmsg.Request, pipelined int) func() {
-	frames := slices.Repeat(frame(req, 0), pipelined)
+	return c.exchanger(slices.Repeat(frame(req, 0), pipelined), pipelined)
+}
+
+func (c *client) exchanger(frames []byte, pipelined int) func() {
 	return func() {
 		_, err := c.conn.Write(frames)
 		for i := 0; i < pipelined && err == nil; i++ {
@@ -89,14 +92,5 @@ func BenchmarkFetch(b *testing.B) {
 				}
 			})
 		}
-	}
-}
-
-func BenchmarkPollOfTenThousandIdlePartitions(b *testing.B) {
-	c := start(b, realDisk(b), nil).dial()
-	poll := c.repeater(fetchOf(c.create(10_000, nil), make([]int64, 10_000)...), 1)
-	b.ReportAllocs()
-	for b.Loop() {
-		poll()
 	}
 }
