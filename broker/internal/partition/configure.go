@@ -18,4 +18,22 @@ func (s *Set) reconfigure(held *heldTopic, topic *controller.Topic) {
 		return
 	}
 	held.config.Store(&config)
+	for _, p := range held.appendReplicas(nil) {
+		p.reconfigured()
+	}
+}
+
+// reconfigured applies the settings that are not read afresh at each use.
+func (p *Partition) reconfigured() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.log.SetSegmentLimits(p.config().SegmentBytes, p.config().SegmentMillis)
+	if p.syncTimer != nil && p.syncTimer.Stop() {
+		p.syncTimer = nil
+	}
+	if end := p.log.EndOffset(); p.Err() == nil && end > p.log.SyncedOffset() {
+		p.syncAsConfigured(end)
+	}
+	p.advanceHighWatermark()
+	p.tellLeader()
 }

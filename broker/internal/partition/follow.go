@@ -69,12 +69,15 @@ func (p *Partition) Follow(leader int32, u Update, records []byte) error {
 	if !u.Diverged {
 		// Only now is it known that the log up to here is the leader's.
 		if committed := min(u.HighWatermark, end); committed > p.highWatermark.Load() {
-			p.highWatermark.Store(committed)
+			p.raiseHighWatermark(committed)
 			p.wakeWatchers()
 		}
 		if p.leaderStart.Store(u.Start); u.Start > p.log.StartOffset() {
 			p.requestTidy()
 		}
+	}
+	if u.Diverged || at.End < u.Start {
+		p.wakeWatchers()
 	}
 	if u.Diverged || end != at.End {
 		p.tellLeader()
@@ -99,13 +102,10 @@ func (p *Partition) dropDiverged(u Update) error {
 }
 
 func (p *Partition) appendFetched(records []byte, r *role) error {
-	rolled, err := p.log.AppendReplicated(records, r.epoch, p.set.nowMillis())
-	if err != nil {
+	if err := p.log.AppendReplicated(records, r.epoch, p.set.nowMillis()); err != nil {
 		return err
 	}
 	p.syncAsConfigured(p.log.EndOffset())
-	if rolled {
-		p.requestTidy()
-	}
+	p.tidyIfGrown()
 	return nil
 }

@@ -45,6 +45,8 @@ type Partition struct {
 	syncing     bool
 	syncTimer   *time.Timer // running if flush.ms has a sync scheduled
 	tidyWanted  bool
+
+	recordsIn, bytesIn int64
 }
 
 // role is what a replica is during one leader epoch. It is replaced, never

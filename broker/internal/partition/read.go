@@ -12,7 +12,7 @@ import (
 // Bounds are the offsets that delimit what consumers may read.
 type Bounds struct {
 	Start int64
-	// LastStable ends what belongs to no open transaction.
+	// LastStable is where the first transaction begins whose marker is not below HighWatermark.
 	LastStable int64
 	// HighWatermark ends what is as safe as the topic promises.
 	HighWatermark int64
@@ -30,8 +30,8 @@ func (b Bounds) Limit(readCommitted bool) int64 {
 func (p *Partition) Bounds() Bounds {
 	start := p.log.StartOffset()
 	highWatermark := max(start, p.highWatermark.Load())
-	// No transactional batch is admitted, so none holds the last stable offset back.
-	return Bounds{Start: start, LastStable: highWatermark, HighWatermark: highWatermark}
+	lastStable := max(start, min(highWatermark, p.log.FirstUnstable()))
+	return Bounds{Start: start, LastStable: lastStable, HighWatermark: highWatermark}
 }
 
 // Consumer says on what terms a client reads.
@@ -67,7 +67,7 @@ func (p *Partition) Read(c Consumer, offset, maxBytes int64, atLeastOne bool) (s
 	var slice seglog.Slice
 	var err error
 	if limit := bounds.Limit(c.ReadCommitted); offset != limit {
-		slice, err = p.log.Read(seglog.Query{Offset: offset, Limit: limit, MaxBytes: maxBytes, AtLeastOne: atLeastOne})
+		slice, err = p.log.Read(seglog.Query{Offset: offset, Limit: limit, MaxBytes: maxBytes, AtLeastOne: atLeastOne, ListAborted: c.ReadCommitted})
 	}
 	if p.role.Load() != r {
 		// The log may have become another leader's meanwhile.

@@ -32,6 +32,7 @@ func (p *Partition) syncOnce() (again bool) {
 	p.advanceHighWatermark()
 	p.announce()
 	p.tellLeader()
+	p.tidyIfGrown()
 	p.syncing = err == nil && p.log.SyncedOffset() < min(p.syncWanted, p.log.EndOffset())
 	return p.syncing
 }

@@ -5,12 +5,20 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/brokerlab/brokerlab/broker/internal/refusal"
 	"github.com/brokerlab/brokerlab/broker/internal/seglog"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 )
 
-// requestTidy has a log that has just rolled tidied in the background, so that
-// its size limit holds however fast it grows. It needs mu.
+// tidyIfGrown keeps a log's size, and the work of recovering it, within their
+// limits however fast it grows. It needs mu.
+func (p *Partition) tidyIfGrown() {
+	if p.log.WantsCheckpoint() && p.Err() == nil {
+		p.requestTidy()
+	}
+}
+
+// requestTidy has the log tidied in the background. It needs mu.
 func (p *Partition) requestTidy() {
 	if p.tidyWanted {
 		return
@@ -33,8 +41,8 @@ func (p *Partition) tidy() {
 	}
 	// A follower keeps what its leader keeps.
 	from, err := min(p.leaderStart.Load(), p.highWatermark.Load()), error(nil)
-	if p.role.Load().leads {
-		keep := seglog.Retention{Bytes: p.config().RetentionBytes, Millis: p.config().RetentionMillis}
+	if config := p.config(); p.role.Load().leads && config.Delete {
+		keep := seglog.Retention{Bytes: config.RetentionBytes, Millis: config.RetentionMillis}
 		from, err = p.log.RetainedFrom(keep, p.highWatermark.Load(), p.set.nowMillis())
 	}
 	if err == nil && from > p.log.StartOffset() {
@@ -51,6 +59,7 @@ func (p *Partition) trim(offset int64) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.wakeFeeds()
+	p.wakeWatchers()
 	p.tellLeader()
 	return err
 }
@@ -61,6 +70,9 @@ func (p *Partition) DeleteBefore(ctx context.Context, offset int64) (int64, erro
 	r := p.role.Load()
 	if err := p.checkLeads(r, seglog.NoEpoch); err != nil {
 		return 0, err
+	}
+	if config := p.config(); config.Compact && !config.Delete {
+		return 0, refusal.New(kerr.PolicyViolation, "records cannot be deleted from a topic whose cleanup.policy is only compact")
 	}
 	highWatermark := p.Bounds().HighWatermark
 	if offset == -1 {

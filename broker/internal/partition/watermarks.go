@@ -41,7 +41,7 @@ func (s *Set) restoreWatermarks() error {
 	s.cleanEpoch = saved.CleanEpoch
 	for _, p := range s.All() {
 		mark, end := saved.Logs[p.dir()], p.log.EndOffset()
-		p.highWatermark.Store(max(p.log.StartOffset(), min(mark.High, end)))
+		p.raiseHighWatermark(max(p.log.StartOffset(), min(mark.High, end)))
 		if end != mark.End && s.cleanEpoch != 0 {
 			s.options.Logger.Warn("a log changed while the broker was stopped, so this counts as a crash", "log", p.dir(), "from", mark.End, "to", end)
 			s.cleanEpoch = 0

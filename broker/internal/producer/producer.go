@@ -1,21 +1,22 @@
-// Package producer owns what one partition remembers about idempotent
-// producers, which is enough to recognise a retry and to notice a gap.
-// It does no I/O.
+// Package producer owns what one partition remembers about its producers:
+// enough to recognise a retry, notice a gap, fence a zombie, and know which
+// transactions are open. It does no I/O.
 package producer
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
-	"github.com/brokerlab/brokerlab/broker/internal/refusal"
 )
 
 // remembered equals the number of requests that a producer may have in flight.
 const remembered = 5
+
+// none stands for an offset, a sequence or an epoch that does not exist.
+const none = -1
 
 // Written is a batch that is in the log.
 type Written struct {
@@ -23,6 +24,10 @@ type Written struct {
 	MaxTimestamp    int64
 	BaseSequence    int32
 	LastOffsetDelta int32
+}
+
+func written(b batch.Batch) Written {
+	return Written{b.BaseOffset(), b.MaxTimestamp(), b.BaseSequence(), b.LastOffsetDelta()}
 }
 
 // NextOffset returns the offset that follows the batch.
@@ -34,64 +39,84 @@ func (w Written) nextSequence() int32 {
 }
 
 type session struct {
-	epoch      int16
-	seenMillis int64
-	recent     []Written // oldest first; never empty
+	epoch            int16
+	coordinatorEpoch int32
+	seenMillis       int64
+	// Where the producer's first batch, last batch and last marker begin.
+	first, last, marker int64
+	lastTimestamp       int64
+	// transaction is the first record of the open one. Its offset is none if there is none.
+	transaction batch.Stamp
+	recent      []Written // the numbered batches of this epoch, oldest first
 }
+
+func newSession(first int64) *session {
+	return &session{epoch: none, coordinatorEpoch: none, first: first, last: none, marker: none, transaction: batch.Stamp{Offset: none}}
+}
+
+func (s *session) inTransaction() bool { return s.transaction.Offset != none }
 
 // Table holds the producers of one partition. The zero Table is empty.
 type Table struct {
 	sessions map[int64]*session
+	open     []int64 // the first offsets of the open transactions, rising
+	holds    []hold
+	// newcomers have been shown to Expect, and have yet to write.
+	newcomers map[int64]newcomer
+	// forgottenEnd is past the last marker of every session that has expired.
+	forgottenEnd int64
 }
 
-// Check decides whether b may be appended. If b is a retry, it returns the
-// original. It changes nothing, because the append may yet fail.
-func (t *Table) Check(b batch.Batch) (original Written, isRetry bool, err error) {
-	s := t.sessions[b.ProducerID()]
+// Aborted is a transaction whose records consumers have to drop.
+type Aborted struct{ ProducerID, FirstOffset, MarkerOffset int64 }
+
+// Record notes a batch that is now in the log, and returns the transaction that it
+// aborts, if any. It needs only the header, except of a marker. Expiry runs from
+// nowMillis and not from the batch's timestamp, which the producer can set to anything.
+func (t *Table) Record(b batch.Batch, nowMillis int64) (aborted Aborted, aborts bool) {
+	id := b.ProducerID()
+	if id < 0 {
+		return Aborted{}, false
+	}
+	s := t.sessions[id]
 	if s == nil {
-		// Its state may have expired, so any sequence number is believed.
-		return Written{}, false, nil
+		s = newSession(b.BaseOffset())
+		t.put(id, s)
+		delete(t.newcomers, id)
 	}
-	var expected int32
-	switch epoch := b.ProducerEpoch(); {
-	case epoch < s.epoch:
-		return Written{}, false, refusal.New(kerr.InvalidProducerEpoch,
-			"producer %d sent epoch %d after epoch %d", b.ProducerID(), epoch, s.epoch)
-	case epoch == s.epoch:
-		for _, w := range s.recent {
-			if w.BaseSequence == b.BaseSequence() && w.LastOffsetDelta == b.LastOffsetDelta() {
-				return w, true, nil
-			}
+	if s.epoch != b.ProducerEpoch() {
+		s.epoch, s.recent = b.ProducerEpoch(), s.recent[:0]
+	}
+	s.last, s.lastTimestamp, s.seenMillis = b.BaseOffset(), b.MaxTimestamp(), nowMillis
+	if b.Control() {
+		return t.recordMarker(s, b)
+	}
+	if b.Transactional() && !s.inTransaction() {
+		s.transaction = batch.Stamp{Offset: b.BaseOffset(), Timestamp: b.MaxTimestamp()}
+		t.open = append(t.open, b.BaseOffset())
+	}
+	if b.BaseSequence() != batch.NoSequence {
+		if len(s.recent) == remembered {
+			s.recent = slices.Delete(s.recent, 0, 1)
 		}
-		expected = s.recent[len(s.recent)-1].nextSequence()
+		s.recent = append(s.recent, written(b))
 	}
-	if b.BaseSequence() != expected {
-		return Written{}, false, refusal.New(kerr.OutOfOrderSequenceNumber,
-			"producer %d sent sequence %d where %d was due", b.ProducerID(), b.BaseSequence(), expected)
-	}
-	return Written{}, false, nil
+	return Aborted{}, false
 }
 
-// Record notes a batch that is now in the log. Expiry runs from nowMillis and
-// not from the batch's timestamp, which the producer can set to anything.
-func (t *Table) Record(b batch.Batch, nowMillis int64) {
-	if b.ProducerID() < 0 {
-		return
+func (t *Table) recordMarker(s *session, b batch.Batch) (aborted Aborted, aborts bool) {
+	m, found := b.Marker()
+	if !found {
+		return Aborted{}, false
 	}
-	s := t.sessions[b.ProducerID()]
-	switch {
-	case s == nil || s.epoch != b.ProducerEpoch():
-		s = &session{epoch: b.ProducerEpoch()}
-		t.put(b.ProducerID(), s)
-	case len(s.recent) == remembered:
-		s.recent = slices.Delete(s.recent, 0, 1)
+	s.marker, s.coordinatorEpoch = b.BaseOffset(), m.CoordinatorEpoch
+	if !s.inTransaction() {
+		return Aborted{}, false
 	}
-	s.seenMillis = nowMillis
-	s.recent = append(s.recent, written(b))
-}
-
-func written(b batch.Batch) Written {
-	return Written{b.BaseOffset(), b.MaxTimestamp(), b.BaseSequence(), b.LastOffsetDelta()}
+	first := s.transaction.Offset
+	s.transaction = batch.Stamp{Offset: none}
+	t.close(first, s.marker)
+	return Aborted{m.ProducerID, first, s.marker}, !m.Commit
 }
 
 func (t *Table) put(id int64, s *session) {
@@ -101,16 +126,50 @@ func (t *Table) put(id int64, s *session) {
 	t.sessions[id] = s
 }
 
-// Expire forgets the producers that have not written since cutoffMillis.
+// Expire forgets the producers that have not written since cutoffMillis, unless they have a transaction open.
 func (t *Table) Expire(cutoffMillis int64) {
-	maps.DeleteFunc(t.sessions, func(_ int64, s *session) bool { return s.seenMillis < cutoffMillis })
+	maps.DeleteFunc(t.newcomers, func(_ int64, n newcomer) bool { return n.seenMillis < cutoffMillis })
+	maps.DeleteFunc(t.sessions, func(_ int64, s *session) bool {
+		expired := s.seenMillis < cutoffMillis && !s.inTransaction()
+		if expired {
+			t.forgottenEnd = max(t.forgottenEnd, s.marker+1)
+		}
+		return expired
+	})
 }
 
-// Truncate forgets the batches that a log ending at endOffset does not hold, so
-// that their retries are appended and not acknowledged as duplicates.
-func (t *Table) Truncate(endOffset int64) {
-	maps.DeleteFunc(t.sessions, func(_ int64, s *session) bool {
-		s.recent = slices.DeleteFunc(s.recent, func(w Written) bool { return w.NextOffset() > endOffset })
-		return len(s.recent) == 0
-	})
+// RestsOn reports whether a replica that copies the log needs this batch's
+// header to learn its producer's epoch or sequence.
+func (t *Table) RestsOn(header batch.Batch) bool {
+	s, at := t.sessions[header.ProducerID()], header.BaseOffset()
+	return s != nil && (s.last == at || len(s.recent) > 0 && s.recent[len(s.recent)-1].BaseOffset == at)
+}
+
+// Description is what operators are told of a producer. A number that does not exist is -1.
+type Description struct {
+	ID               int64
+	Epoch            int16
+	LastSequence     int32
+	LastTimestamp    int64
+	CoordinatorEpoch int32
+	// TransactionStart is the first offset of the open transaction, and
+	// TransactionStartMillis the timestamp of the batch there.
+	TransactionStart, TransactionStartMillis int64
+}
+
+// Describe lists the producers by id.
+func (t *Table) Describe() []Description {
+	all := make([]Description, 0, len(t.sessions))
+	for id, s := range t.sessions {
+		d := Description{id, s.epoch, none, s.lastTimestamp, s.coordinatorEpoch, none, none}
+		if n := len(s.recent); n > 0 {
+			d.LastSequence = (s.recent[n-1].nextSequence() - 1) & math.MaxInt32
+		}
+		if s.inTransaction() {
+			d.TransactionStart, d.TransactionStartMillis = s.transaction.Offset, s.transaction.Timestamp
+		}
+		all = append(all, d)
+	}
+	slices.SortFunc(all, func(a, b Description) int { return cmp.Compare(a.ID, b.ID) })
+	return all
 }

@@ -48,7 +48,7 @@ func TestCheck(t *testing.T) {
 		"unknown producer":        {batch: pair(9, 0, 40, 0)},
 		"wrap":                    {batch: pair(8, 0, 0, 0)},
 	} {
-		original, isRetry, err := filled().Check(c.batch)
+		original, isRetry, err := filled().Check(c.batch, Terms{})
 		if !errors.Is(err, c.want) || original.BaseOffset != c.original || isRetry != (c.original > 0) {
 			t.Errorf("%s: got %+v, %v, %v", name, original, isRetry, err)
 		}
@@ -60,11 +60,6 @@ func TestForgetting(t *testing.T) {
 	table.Expire(1500)
 	if len(table.sessions) != 1 || table.sessions[8] == nil {
 		t.Errorf("after expiry: %v", table.sessions)
-	}
-	table = filled()
-	table.Truncate(110)
-	if _, isRetry, err := table.Check(pair(7, 1, 10, 0)); isRetry || err != nil || table.sessions[8] != nil {
-		t.Errorf("a truncated batch cannot be written again: %v, %v", isRetry, err)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
+
+	"github.com/brokerlab/brokerlab/broker/internal/batch"
 )
 
 // AppendSnapshot appends the encoded table to dst.
@@ -14,7 +16,10 @@ func (t *Table) AppendSnapshot(dst []byte) []byte {
 		s := t.sessions[id]
 		dst = kbin.AppendInt64(dst, id)
 		dst = kbin.AppendInt16(dst, s.epoch)
-		dst = kbin.AppendInt64(dst, s.seenMillis)
+		dst = kbin.AppendInt32(dst, s.coordinatorEpoch)
+		for _, field := range [...]int64{s.seenMillis, s.first, s.last, s.marker, s.lastTimestamp, s.transaction.Offset, s.transaction.Timestamp} {
+			dst = kbin.AppendInt64(dst, field)
+		}
 		dst = kbin.AppendArrayLen(dst, len(s.recent))
 		for _, w := range s.recent {
 			dst = kbin.AppendInt64(dst, w.BaseOffset)
@@ -22,6 +27,10 @@ func (t *Table) AppendSnapshot(dst []byte) []byte {
 			dst = kbin.AppendInt32(dst, w.BaseSequence)
 			dst = kbin.AppendInt32(dst, w.LastOffsetDelta)
 		}
+	}
+	dst = kbin.AppendArrayLen(dst, len(t.holds))
+	for _, h := range t.holds {
+		dst = kbin.AppendInt64(kbin.AppendInt64(dst, h.first), h.marker)
 	}
 	return dst
 }
@@ -31,11 +40,18 @@ func ReadSnapshot(r *kbin.Reader) Table {
 	var t Table
 	for range r.ArrayLen() {
 		id := r.Int64()
-		s := &session{epoch: r.Int16(), seenMillis: r.Int64()}
+		s := &session{
+			epoch: r.Int16(), coordinatorEpoch: r.Int32(), seenMillis: r.Int64(), first: r.Int64(), last: r.Int64(), marker: r.Int64(),
+			lastTimestamp: r.Int64(), transaction: batch.Stamp{Offset: r.Int64(), Timestamp: r.Int64()},
+		}
 		for range r.ArrayLen() {
 			s.recent = append(s.recent, Written{r.Int64(), r.Int64(), r.Int32(), r.Int32()})
 		}
 		t.put(id, s)
 	}
+	for range r.ArrayLen() {
+		t.holds = append(t.holds, hold{r.Int64(), r.Int64()})
+	}
+	t.listOpen()
 	return t
 }

@@ -12,6 +12,8 @@ const worthCheckpointingBytes = 1 << 20
 
 // Close syncs the log and gives up its files.
 func (l *Log) Close() error {
+	l.compactMu.Lock()
+	defer l.compactMu.Unlock()
 	l.upkeepMu.Lock()
 	defer l.upkeepMu.Unlock()
 	l.mu.Lock()
@@ -31,6 +33,8 @@ func (l *Log) Close() error {
 
 // Destroy closes the log and removes it from the disk.
 func (l *Log) Destroy() {
+	l.compactMu.Lock()
+	defer l.compactMu.Unlock()
 	l.upkeepMu.Lock()
 	defer l.upkeepMu.Unlock()
 	segments := l.shutDown()
@@ -40,6 +44,9 @@ func (l *Log) Destroy() {
 	disk := l.options.Files.FS()
 	l.warnUnremoved(disk.Remove(path.Join(l.dir, checkpointName)))
 	l.warnUnremoved(disk.Remove(path.Join(l.dir, checkpointName+vfs.TempSuffix)))
+	for _, p := range l.aborted.pages {
+		l.warnUnremoved(disk.Remove(l.fileName(p.lastMarker, abortedSuffix)))
+	}
 	for _, s := range segments {
 		// Removing the directory succeeds after whichever segment goes last.
 		l.removeSegment(s, func() { _ = disk.Remove(l.dir) })

@@ -8,10 +8,13 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
-// cut says where a log's files end: size bytes into the segment at base. The zero
+// cut says where a log's files end: size bytes into a segment. The zero
 // cut keeps nothing. It takes many disk operations, so the checkpoint records it
 // first, and recovery finishes one that it finds there.
-type cut struct{ base, size int64 }
+type cut struct {
+	segmentID
+	size int64
+}
 
 func (c cut) removes(base int64) bool { return base > c.base || base == c.base && c.size == 0 }
 
@@ -28,6 +31,8 @@ func (l *Log) cutAt(c cut, end int64, rewind func()) error {
 	}
 	l.synced.Store(min(l.synced.Load(), end))
 	rewind()
+	l.cuts++
+	l.publishUnstable()
 	l.takeSnapshot()
 	l.segments = slices.DeleteFunc(l.segments, func(s *segment) bool {
 		if c.removes(s.base) {
@@ -38,10 +43,16 @@ func (l *Log) cutAt(c cut, end int64, rewind func()) error {
 	})
 	snap, parentUnsynced := l.snapshot, l.parentUnsynced
 	l.mu.Unlock()
+	for _, s := range l.obsolete {
+		if c.removes(s.base) {
+			s.file.Revoke() // The log may come to use its name again.
+		}
+	}
 
-	err := l.writeCheckpoint(l.start.Load(), snap, &c)
+	files := l.currentLayout()
+	err := l.writeCheckpoint(l.start.Load(), snap, files, &c)
 	if err == nil {
-		err = l.finishCut(c, snap)
+		err = l.finishCut(c, snap, files)
 	}
 	if err == nil && parentUnsynced {
 		err = l.options.Files.FS().SyncDir(path.Dir(l.dir))
@@ -51,30 +62,33 @@ func (l *Log) cutAt(c cut, end int64, rewind func()) error {
 	if err != nil {
 		return l.failLocked(err)
 	}
-	l.segments = append(l.segments, newSegment(end, l.options.Files.Handle(l.fileName(end, segmentSuffix))))
+	l.segments = append(l.segments, newSegment(segmentID{base: end}, l.options.Files.Handle(l.fileName(end, segmentSuffix))))
 	l.dirUnsynced, l.parentUnsynced = false, false
 	l.synced.Store(end)
 	return nil
 }
 
 // resumeCut finishes a cut that a crash interrupted.
-func (l *Log) resumeCut(c cut) error {
+func (l *Log) resumeCut(c cut, files layout) error {
 	// After a kill, the checkpoint that announces the cut may not be durable yet.
 	if err := l.options.Files.FS().SyncDir(l.dir); err != nil {
 		return err
 	}
-	return l.finishCut(c, l.snapshot)
+	return l.finishCut(c, l.snapshot, files)
 }
 
 // finishCut changes the files, and can be repeated. It begins a new segment,
 // because sendfile may still hold pages of the one that was shortened.
-func (l *Log) finishCut(c cut, snap snapshot) error {
+func (l *Log) finishCut(c cut, snap snapshot, files layout) error {
 	disk := l.options.Files.FS()
-	if err := l.removeFilesPast(c); err != nil {
+	if err := l.removeFilesPast(c, snap.offset); err != nil {
 		return err
 	}
 	if c.size > 0 {
-		f, err := disk.Open(l.fileName(c.base, segmentSuffix))
+		if _, _, err := l.cutIndex(c.segmentID, func(e indexEntry) bool { return e.position < c.size }); err != nil {
+			return err
+		}
+		f, err := disk.Open(l.segmentName(c.segmentID, segmentSuffix))
 		if err != nil {
 			return err
 		}
@@ -89,19 +103,18 @@ func (l *Log) finishCut(c cut, snap snapshot) error {
 	if err := errors.Join(f.Close(), disk.SyncDir(l.dir)); err != nil {
 		return err
 	}
-	return l.writeCheckpoint(l.start.Load(), snap, nil)
+	return l.writeCheckpoint(l.start.Load(), snap, files, nil)
 }
 
-func (l *Log) removeFilesPast(c cut) error {
+func (l *Log) removeFilesPast(c cut, end int64) error {
 	disk := l.options.Files.FS()
 	names, err := disk.List(l.dir)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		segmentBase, isSegment := parseFileName(name, segmentSuffix)
-		indexBase, isIndex := parseFileName(name, indexSuffix)
-		if isSegment && c.removes(segmentBase) || isIndex && indexBase >= c.base {
+		id, suffix := parseFileName(name)
+		if suffix == abortedSuffix && (id.base >= end || c == cut{}) || (suffix == segmentSuffix || suffix == indexSuffix) && c.removes(id.base) {
 			if err := disk.Remove(path.Join(l.dir, name)); err != nil {
 				return err
 			}

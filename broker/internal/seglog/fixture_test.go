@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch/batchtest"
+	"github.com/brokerlab/brokerlab/broker/internal/producer"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -42,7 +43,7 @@ func reopen(t failer, disk vfs.FS, segmentBytes int64) *Log {
 
 func add(t failer, l *Log, epoch int32, b kmsg.RecordBatch) Appended {
 	t.Helper()
-	appended, err := l.Append(batchtest.Encode(b), epoch, 0)
+	appended, err := l.Append(batchtest.Encode(b), epoch, producer.Terms{}, 0)
 	must(t, err)
 	return appended
 }
@@ -68,4 +69,4 @@ func readAll(t failer, l *Log) (batches []kmsg.RecordBatch) {
 	return batches
 }
 
-func nextOffset(b kmsg.RecordBatch) int64 { return b.FirstOffset + int64(b.NumRecords) }
+func nextOffset(b kmsg.RecordBatch) int64 { return b.FirstOffset + int64(b.LastOffsetDelta) + 1 }

@@ -4,10 +4,7 @@ import (
 	"fmt"
 	"sort"
 
-	"github.com/twmb/franz-go/pkg/kbin"
-
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
-	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
 const indexIntervalBytes = 8 << 10
@@ -36,59 +33,46 @@ func (x index) floor(notPast func(indexEntry) bool) int64 {
 	return x[past-1].position
 }
 
-func (s *segment) encodeIndex() []byte {
-	data := kbin.AppendInt64(nil, s.size)
-	data = kbin.AppendInt64(data, s.next)
-	data = kbin.AppendInt64(data, s.maxTimestamp)
-	data = kbin.AppendArrayLen(data, len(s.index))
-	for _, e := range s.index {
-		data = kbin.AppendInt64(data, e.offset)
-		data = kbin.AppendInt64(data, e.position)
-		data = kbin.AppendInt64(data, e.maxTimestampBefore)
+// offsetAtOrAfter returns the offset of the first entry that is not before position, or else fallback.
+func (x index) offsetAtOrAfter(position, fallback int64) int64 {
+	if i := sort.Search(len(x), func(i int) bool { return x[i].position >= position }); i < len(x) {
+		return x[i].offset
 	}
-	return appendChecksum(data)
+	return fallback
 }
 
-// readIndex returns s as its index file describes it, or nil if that file is of no use.
-func (l *Log) readIndex(s *segment) *segment {
-	data, err := vfs.ReadFile(l.options.Files.FS(), l.fileName(s.base, indexSuffix))
-	r, intact := checkedReader(data)
-	if err != nil || !intact {
-		return nil
+// resumed returns s as it was before the batch of its n-th index entry.
+func (s *segment) resumed(n int, e indexEntry) *segment {
+	r := newSegment(s.segmentID, s.file)
+	if n > 0 {
+		r.next, r.size, r.maxTimestamp, r.skipped = e.offset, e.position, e.maxTimestampBefore, n
 	}
-	saved := newSegment(s.base, s.file)
-	saved.size, saved.next, saved.maxTimestamp = r.Int64(), r.Int64(), r.Int64()
-	saved.index = make(index, max(r.ArrayLen(), 0))
-	for i := range saved.index {
-		saved.index[i] = indexEntry{location{r.Int64(), r.Int64()}, r.Int64()}
-	}
-	if !r.Ok() {
-		return nil
-	}
-	saved.indexSaved = true
-	return saved
+	return r
 }
 
-// loadIndex makes a segment's index and latest timestamp available, from its
-// index file or else from its batches. It needs mu.
+// loadIndex makes a segment's whole index and latest timestamp available, from
+// its index file as far as that is good, and from its batches after that. It needs mu.
 func (l *Log) loadIndex(s *segment) error {
 	s.indexUsed = true
-	if s.index != nil || s.next == s.base {
+	if s.skipped == 0 && (s.index != nil || s.next == s.base) {
 		return nil
 	}
-	loaded := l.readIndex(s)
-	if loaded == nil || loaded.size != s.size || loaded.next != s.next {
-		loaded = newSegment(s.base, s.file)
-		if err := loaded.scan(s.size, l.start.Load(), func(batch.Batch) {}); err != nil {
-			return err
-		}
-		if loaded.next != s.next {
-			return l.failLocked(fmt.Errorf("%s at byte %d: %w", s.file.Name(), loaded.size, batch.ErrDamaged))
-		}
-		l.checkpointDue = true // which saves the rebuilt index
+	saved := l.readIndex(s)
+	rest := s.resumed(0, indexEntry{})
+	if n := len(saved) - 1; n > 0 {
+		rest = s.resumed(n, saved[n])
 	}
-	s.index, s.indexSaved = loaded.index, loaded.indexSaved
-	s.maxTimestamp, s.timeKnown = loaded.maxTimestamp, true
+	if err := l.scan(rest, s.size, func(batch.Batch) {}); err != nil {
+		return err
+	}
+	if rest.next != s.next {
+		return l.failLocked(fmt.Errorf("%s at byte %d: %w", s.file.Name(), rest.size, batch.ErrDamaged))
+	}
+	s.index, s.skipped, s.saved = append(saved[:rest.skipped], rest.index...), 0, len(saved)
+	s.maxTimestamp, s.timeKnown = rest.maxTimestamp, true
+	if len(s.unsaved(l.snapshot.offset)) > 0 {
+		l.checkpointDue = true // which saves what was rebuilt
+	}
 	return nil
 }
 
@@ -102,27 +86,12 @@ func (l *Log) maxTimestamp(s *segment) (int64, error) {
 	return s.maxTimestamp, nil
 }
 
-// saveIndexes writes the missing index files of the segments that end at or
-// before offset. They are not synced, since a lost one can be rebuilt.
-func (l *Log) saveIndexes(offset int64) error {
-	var unsaved []*segment
-	l.mu.Lock()
-	for _, s := range l.segments {
-		if s.next <= offset && s.index != nil && !s.indexSaved {
-			unsaved = append(unsaved, s)
-		}
+// unsaved returns the entries below offset that the index file lacks. The first
+// entry alone says nothing, and gets no file.
+func (s *segment) unsaved(offset int64) index {
+	end := sort.Search(len(s.index), func(i int) bool { return s.index[i].offset >= offset })
+	if s.skipped+end <= max(s.saved, 1) {
+		return nil
 	}
-	l.mu.Unlock()
-	for _, s := range unsaved {
-		l.mu.Lock()
-		saved := *s
-		l.mu.Unlock()
-		if err := vfs.WriteFile(l.options.Files.FS(), l.fileName(s.base, indexSuffix), saved.encodeIndex()); err != nil {
-			return err
-		}
-		l.mu.Lock()
-		s.indexSaved = s.size == saved.size
-		l.mu.Unlock()
-	}
-	return nil
+	return s.index[s.saved-s.skipped : end]
 }

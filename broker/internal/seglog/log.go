@@ -1,13 +1,14 @@
 // Package seglog owns the log of one partition on disk: segments of record
 // batches, their indexes, the history of leader epochs, the producers' state,
-// and recovery after a crash. It starts no goroutine; its caller decides when
-// to sync, checkpoint and trim.
+// the aborted transactions, compaction, and recovery after a crash. It starts no
+// goroutine; its caller decides when to sync, checkpoint, trim and compact.
 package seglog
 
 import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -25,6 +26,8 @@ type Options struct {
 	Logger        *slog.Logger
 	SegmentBytes  int64
 	SegmentMillis int64
+	// CheckpointBytes is how much may be appended before a checkpoint falls due. Zero is the default.
+	CheckpointBytes int64
 }
 
 // Log is safe for concurrent use, except that AppendReplicated, Truncate and Reset
@@ -34,7 +37,8 @@ type Log struct {
 	dir     string
 	options Options
 
-	upkeepMu sync.Mutex // one checkpoint, trim, truncation or close at a time
+	compactMu sync.Mutex // one compaction at a time
+	upkeepMu  sync.Mutex // one checkpoint, trim, truncation or close at a time
 	// syncMu allows one sync at a time. The kernel reports a failure to only one
 	// of two concurrent syncs, and the other would vouch for lost data.
 	syncMu sync.Mutex
@@ -42,11 +46,17 @@ type Log struct {
 
 	// Written under mu; readable without.
 	start, end, synced atomic.Int64
+	firstUnstable      atomic.Int64
+	snapshotTaken      atomic.Bool
 
-	segments       []*segment    // oldest first; none before the first append
-	trimmed        []*vfs.Handle // files that spans may still keep on disk; guarded by upkeepMu
+	segments       []*segment // oldest first; none before the first append
+	obsolete       []*segment // whose files that spans may still keep on disk; guarded by upkeepMu
 	producers      producer.Table
 	epochs         epochHistory
+	aborted        abortIndex
+	cleaning       cleaning
+	lastRevision   int64 // the highest that a segment has had
+	cuts           int64 // counts truncations and resets
 	snapshot       snapshot
 	checkpointDue  bool  // the checkpoint file lags behind start or snapshot
 	bytesToReplay  int64 // appended since snapshot
@@ -57,7 +67,23 @@ type Log struct {
 
 // New returns an empty log, which creates dir when it is first appended to.
 func New(dir string, options Options) *Log {
-	return &Log{dir: dir, options: options, parentUnsynced: true}
+	l := &Log{dir: dir, options: options, parentUnsynced: true}
+	l.firstUnstable.Store(math.MaxInt64)
+	return l
+}
+
+// SetSegmentLimits changes when the log begins a new segment.
+func (l *Log) SetSegmentLimits(bytes, millis int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.options.SegmentBytes, l.options.SegmentMillis = bytes, millis
+}
+
+// Size returns the bytes in the log's segments.
+func (l *Log) Size() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return sizeOf(l.segments)
 }
 
 // StartOffset returns the offset of the first record that can be read.
@@ -82,18 +108,16 @@ type Appended struct {
 	MaxTimestamp           int64
 	// Duplicate is set if the batch was already there, and nothing was written.
 	Duplicate bool
-	// Rolled is set if a segment was sealed, which makes a Checkpoint worthwhile.
-	Rolled bool
 }
 
 // Append gives an admitted batch its offsets and epoch, in place, and writes it.
-func (l *Log) Append(b batch.Batch, leaderEpoch int32, nowMillis int64) (Appended, error) {
+func (l *Log) Append(b batch.Batch, leaderEpoch int32, terms producer.Terms, nowMillis int64) (Appended, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.down != nil {
 		return Appended{}, l.down
 	}
-	original, isRetry, err := l.producers.Check(b)
+	original, isRetry, err := l.producers.Check(b, terms)
 	if err != nil {
 		return Appended{}, err
 	}
@@ -103,8 +127,7 @@ func (l *Log) Append(b batch.Batch, leaderEpoch int32, nowMillis int64) (Appende
 			MaxTimestamp: original.MaxTimestamp, Duplicate: true,
 		}, nil
 	}
-	rolled := len(l.segments) > 0 && l.active().full(b.Size(), nowMillis, &l.options)
-	if rolled || len(l.segments) == 0 {
+	if len(l.segments) == 0 || l.active().full(b, nowMillis, &l.options) {
 		if err := l.roll(); err != nil {
 			return Appended{}, err
 		}
@@ -113,7 +136,7 @@ func (l *Log) Append(b batch.Batch, leaderEpoch int32, nowMillis int64) (Appende
 	if err := l.write(b, nowMillis); err != nil {
 		return Appended{}, err
 	}
-	return Appended{BaseOffset: b.BaseOffset(), NextOffset: b.NextOffset(), MaxTimestamp: b.MaxTimestamp(), Rolled: rolled}, nil
+	return Appended{BaseOffset: b.BaseOffset(), NextOffset: b.NextOffset(), MaxTimestamp: b.MaxTimestamp()}, nil
 }
 
 // write adds whole batches to the active segment, in one write.
@@ -127,17 +150,24 @@ func (l *Log) write(batches []byte, nowMillis int64) error {
 	if active.size == 0 {
 		active.begunMillis = nowMillis
 	}
+	pages := len(l.aborted.newest) / abortedPerPage
 	for rest := batch.Batch(batches); len(rest) > 0; rest = rest[rest.Size():] {
 		active.extend(rest)
 		l.absorb(rest, nowMillis)
 	}
+	l.publishUnstable()
 	l.end.Store(active.next)
+	if l.bytesToReplay >= l.checkpointBytes() || len(l.aborted.newest)/abortedPerPage > pages {
+		l.takeSnapshot()
+	}
 	return nil
 }
 
 // absorb updates the state that is derived from batches, on append and on recovery alike.
 func (l *Log) absorb(header batch.Batch, nowMillis int64) {
-	l.producers.Record(header, nowMillis)
+	if aborted, aborts := l.producers.Record(header, nowMillis); aborts {
+		l.aborted.newest = append(l.aborted.newest, aborted)
+	}
 	l.epochs.observe(header.LeaderEpoch(), max(header.BaseOffset(), l.start.Load()))
 	l.bytesToReplay += header.Size()
 }
@@ -151,8 +181,8 @@ func (l *Log) roll() error {
 			return err
 		}
 	}
-	base := l.end.Load()
-	file, err := l.options.Files.Create(l.fileName(base, segmentSuffix))
+	id := segmentID{base: l.end.Load()}
+	file, err := l.options.Files.Create(l.segmentName(id, segmentSuffix))
 	if err != nil {
 		return err
 	}
@@ -160,7 +190,7 @@ func (l *Log) roll() error {
 		l.active().recent = nil
 		l.takeSnapshot()
 	}
-	l.segments = append(l.segments, newSegment(base, file))
+	l.segments = append(l.segments, newSegment(id, file))
 	l.dirUnsynced = true
 	return nil
 }

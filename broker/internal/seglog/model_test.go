@@ -12,6 +12,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
 	"github.com/brokerlab/brokerlab/broker/internal/batch/batchtest"
+	"github.com/brokerlab/brokerlab/broker/internal/producer"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -87,7 +88,7 @@ func (m *model) replicate(t *rapid.T) {
 	for _, b := range m.extend(t, offset) {
 		data = append(data, batchtest.Encode(b)...)
 	}
-	_, err := m.log.AppendReplicated(data, m.epoch, 0)
+	err := m.log.AppendReplicated(data, m.epoch, 0)
 	must(t, err)
 }
 
@@ -167,7 +168,7 @@ func (m *model) resumeSequence(t *rapid.T) {
 		m.sequence = m.batches[n-1].FirstSequence + m.batches[n-1].NumRecords
 	} else if m.end > 0 {
 		// The last surviving batch was trimmed, so the model no longer knows its sequence.
-		m.log.producers.Truncate(0)
+		m.log.producers = producer.Table{}
 		m.log.takeSnapshot()
 		must(t, m.log.Checkpoint())
 	}

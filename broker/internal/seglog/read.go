@@ -10,7 +10,7 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
-// Query asks for whole batches, beginning with the one that holds Offset.
+// Query asks for whole batches, beginning with the first that ends after Offset.
 type Query struct {
 	Offset int64
 	// Limit is the first offset that the reader may not see. A batch begins there.
@@ -18,6 +18,8 @@ type Query struct {
 	MaxBytes int64
 	// AtLeastOne returns the first batch even if it exceeds MaxBytes.
 	AtLeastOne bool
+	// ListAborted asks for Slice.Aborted.
+	ListAborted bool
 }
 
 // Slice is the answer to a Query. The caller releases its Span.
@@ -26,6 +28,8 @@ type Slice struct {
 	// Backlog is how many bytes lie between Offset and Limit. It is
 	// math.MaxInt64 if they go on in another segment.
 	Backlog int64
+	// Aborted has every aborted transaction with a record in Span, and none that ended before Offset.
+	Aborted []Aborted
 }
 
 // Read finds batches within one segment, and reads none of their records.
@@ -54,6 +58,9 @@ func (l *Log) Read(q Query) (Slice, error) {
 			return Slice{}, err
 		}
 	}
+	if begin == end {
+		return Slice{}, nil // Compaction has left nothing before the limit.
+	}
 	slice := Slice{Backlog: end - begin}
 	if min(q.Limit, l.end.Load()) > s.next {
 		slice.Backlog = math.MaxInt64
@@ -68,6 +75,12 @@ func (l *Log) Read(q Query) (Slice, error) {
 		end = firstEnd
 	default:
 		return slice, nil
+	}
+	if q.ListAborted {
+		// Under the same lock as the span, or compaction could come between.
+		if slice.Aborted, err = l.abortedBetween(q.Offset, min(q.Limit, s.index.offsetAtOrAfter(end, s.next))); err != nil {
+			return Slice{}, err
+		}
 	}
 	slice.Span = s.file.Span(begin, end-begin)
 	return slice, nil

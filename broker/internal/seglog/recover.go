@@ -2,7 +2,6 @@ package seglog
 
 import (
 	"errors"
-	"io/fs"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
@@ -23,14 +22,14 @@ func Open(dir string, options Options, nowMillis int64) (*Log, error) {
 }
 
 func (l *Log) recover(nowMillis int64) error {
-	pending, err := l.readCheckpoint()
+	files, pending, err := l.readCheckpoint()
 	if err == nil && pending != nil {
-		err = l.resumeCut(*pending)
+		err = l.resumeCut(*pending, files)
 	}
 	if err != nil {
 		return err
 	}
-	if err := l.listSegments(nowMillis); err != nil {
+	if err := l.listSegments(files, nowMillis); err != nil {
 		return err
 	}
 	// A crash can come between recording a trim and removing its segments.
@@ -58,6 +57,7 @@ func (l *Log) recover(nowMillis int64) error {
 	}
 	l.start.Store(max(l.start.Load(), l.segments[0].base))
 	l.epochs.trim(l.start.Load())
+	defer l.publishUnstable()
 	if l.end.Load() < l.snapshot.offset {
 		return l.rewindCheckpoint()
 	}
@@ -72,27 +72,30 @@ func (l *Log) recover(nowMillis int64) error {
 func (l *Log) rewindCheckpoint() error {
 	end := l.end.Load()
 	l.options.Logger.Error("synced records are missing from a log", "log", l.dir, "from", end, "to", l.snapshot.offset)
-	l.producers.Truncate(end)
-	l.epochs.truncate(end)
+	producers, err := l.rewindProducers(end)
+	if err != nil {
+		return err
+	}
+	aborted, err := l.abortedBefore(end)
+	if err != nil {
+		return err
+	}
+	l.rewindState(producers, aborted)
 	l.takeSnapshot()
 	return l.Checkpoint()
 }
 
 // listSegments takes each segment to be as long as its file, and to end where the next begins.
-func (l *Log) listSegments(nowMillis int64) error {
-	names, err := l.options.Files.FS().List(l.dir)
+func (l *Log) listSegments(files layout, nowMillis int64) error {
+	ids, err := l.sweep(files)
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		base, ok := parseFileName(name, segmentSuffix)
-		if !ok {
-			continue
-		}
+	for _, id := range ids {
 		if len(l.segments) > 0 {
-			l.active().next = base
+			l.active().next = id.base
 		}
-		s := &segment{file: l.options.Files.Handle(l.fileName(base, segmentSuffix)), base: base, begunMillis: nowMillis}
+		s := &segment{segmentID: id, file: l.options.Files.Handle(l.segmentName(id, segmentSuffix)), begunMillis: nowMillis}
 		l.segments = append(l.segments, s)
 		err := s.file.Use(func(f vfs.File) (err error) {
 			s.size, err = f.Size()
@@ -134,19 +137,22 @@ func (l *Log) verifyTail(nowMillis int64) (end int64, err error) {
 	return end, nil
 }
 
+// verify begins at the last index entry that the checkpoint vouches for.
 func (l *Log) verify(s *segment, nowMillis int64) error {
 	fileSize := s.size
-	known := l.readIndex(s)
-	if known == nil || known.next > l.snapshot.offset || known.size > fileSize {
-		// The segment may come to differ from what the index file says.
-		if err := l.options.Files.FS().Remove(l.fileName(s.base, indexSuffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	// After that entry, the segment may come to differ from what the index file says.
+	kept, last, err := l.cutIndex(s.segmentID, func(e indexEntry) bool { return e.offset <= l.snapshot.offset && e.position < fileSize })
+	if err != nil {
+		return err
+	}
+	*s = *s.resumed(kept-1, last)
+	s.begunMillis, s.saved = nowMillis, kept
+	if s.size > 0 {
+		if s.firstTimestamp, err = s.readFirstTimestamp(); err != nil {
 			return err
 		}
-		known = newSegment(s.base, s.file)
 	}
-	*s = *known
-	s.begunMillis = nowMillis
-	err := s.scan(fileSize, l.start.Load(), func(header batch.Batch) {
+	err = l.scan(s, fileSize, func(header batch.Batch) {
 		if header.NextOffset() > l.snapshot.offset {
 			l.absorb(header, nowMillis)
 		}
@@ -164,7 +170,7 @@ func (l *Log) discardFrom(i int) (err error) {
 	disk := l.options.Files.FS()
 	for _, s := range l.segments[i:] {
 		l.options.Logger.Warn("discarding a segment that does not continue its log", "file", s.file.Name())
-		l.warnUnremoved(disk.Remove(l.fileName(s.base, indexSuffix)))
+		l.warnUnremoved(disk.Remove(l.segmentName(s.segmentID, indexSuffix)))
 		s.file.Remove(func(removeErr error) { err = errors.Join(err, removeErr) })
 	}
 	l.segments = l.segments[:i]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
 	"github.com/brokerlab/brokerlab/broker/internal/batch/batchtest"
+	"github.com/brokerlab/brokerlab/broker/internal/producer"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -23,7 +24,7 @@ func fill(t *testing.T, disk vfs.FS, segmentBytes int64, batches int) *Log {
 	t.Helper()
 	l := reopen(t, disk, segmentBytes)
 	for i := range batches {
-		_, err := l.Append(numbered(i), 0, 0)
+		_, err := l.Append(numbered(i), 0, producer.Terms{}, 0)
 		must(t, err)
 	}
 	return l
@@ -36,7 +37,7 @@ func wantEnd(t *testing.T, l *Log, end int) {
 		t.Fatalf("%d batches survived, want %d", got, end)
 	}
 	for i := max(end-1, 0); i <= end; i++ {
-		appended, err := l.Append(numbered(i), 1, 0)
+		appended, err := l.Append(numbered(i), 1, producer.Terms{}, 0)
 		if err != nil || appended.BaseOffset != int64(i) || appended.Duplicate != (i < end) {
 			t.Fatalf("sending batch %d to a log of %d: %+v, %v", i, end, appended, err)
 		}
@@ -104,7 +105,6 @@ func TestRecoveryReadsOnlyPastTheCheckpoint(t *testing.T) {
 		t.Errorf("read %v, want %v", read, want)
 	}
 	must(t, vfs.WriteFile(disk, l.fileName(0, indexSuffix), []byte("not an index")))
-	must(t, disk.Remove(l.fileName(3, indexSuffix)))
 	wantEnd(t, l, 8)
 }
 
@@ -128,12 +128,12 @@ func TestFailedWriteOrSyncTakesTheLogOffline(t *testing.T) {
 			}
 			return nil
 		})
-		_, err := l.Append(numbered(1), 0, 0)
+		_, err := l.Append(numbered(1), 0, producer.Terms{}, 0)
 		if err = errors.Join(err, l.Sync()); !errors.Is(err, injected) {
 			t.Fatalf("%s: got %v", failing, err)
 		}
 		disk.Intercept(func(vfs.Op, string) error { return nil })
-		retry, err := l.Append(numbered(1), 0, 0)
+		retry, err := l.Append(numbered(1), 0, producer.Terms{}, 0)
 		if (err != nil) != wantOffline || (l.Sync() != nil) != wantOffline || retry.Duplicate {
 			t.Errorf("after a failed %s: %+v, %v", failing, retry, err)
 		}

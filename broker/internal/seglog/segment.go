@@ -4,68 +4,78 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
-const (
-	segmentSuffix = ".log"
-	indexSuffix   = ".index"
-	nameDigits    = 20
+// maxRecent is how many of the newest batches can be found without a read.
+const maxRecent = 64
 
-	// maxRecent is how many of the newest batches can be found without a read.
-	maxRecent = 64
-)
-
-func (l *Log) fileName(base int64, suffix string) string {
-	return path.Join(l.dir, fmt.Sprintf("%0*d%s", nameDigits, base, suffix))
-}
-
-func parseFileName(name, suffix string) (base int64, ok bool) {
-	digits, ok := strings.CutSuffix(name, suffix)
-	base, err := strconv.ParseInt(digits, 10, 64)
-	return base, ok && err == nil && len(digits) == nameDigits && base >= 0
-}
-
-// location is where a batch begins.
+// location is where a batch begins. Its offset is the one that follows the batch
+// before, and so takes in a gap that compaction has left.
 type location struct{ offset, position int64 }
 
-// segment is one file of consecutive batches, guarded by its log's mu.
+// segment is one file of batches in order, guarded by its log's mu. Its last
+// batch ends at next, where the following segment begins.
 type segment struct {
+	segmentID
 	file        *vfs.Handle
-	base, next  int64
+	next        int64
 	size        int64
 	begunMillis int64
 	recent      []location // the newest batches, in the active segment only
 
-	// A sealed segment's index is loaded on demand and dropped when idle.
-	index        index
+	// The index is loaded on demand, and a sealed segment's is dropped when idle.
+	index index
+	// skipped counts the entries before those of index, which recovery left on disk.
+	skipped int
+	// saved counts the entries that the index file is known to have.
+	saved        int
+	indexUsed    bool
 	maxTimestamp int64 // valid if timeKnown
 	timeKnown    bool
-	indexSaved   bool
-	indexUsed    bool
+	// firstTimestamp is that of the first batch. It is valid in the active segment.
+	firstTimestamp int64
 }
 
-func newSegment(base int64, file *vfs.Handle) *segment {
-	return &segment{file: file, base: base, next: base, maxTimestamp: batch.NoTimestamp, timeKnown: true}
+func newSegment(id segmentID, file *vfs.Handle) *segment {
+	return &segment{segmentID: id, file: file, next: id.base, maxTimestamp: batch.NoTimestamp, timeKnown: true}
 }
 
-// full reports whether incomingBytes more belong in a new segment.
-func (s *segment) full(incomingBytes, nowMillis int64, options *Options) bool {
-	return s.size > 0 && (s.size+incomingBytes > options.SegmentBytes || nowMillis-s.begunMillis > options.SegmentMillis)
+func sizeOf(segments []*segment) (bytes int64) {
+	for _, s := range segments {
+		bytes += s.size
+	}
+	return bytes
+}
+
+// full reports whether a batch belongs in a new segment. As in Kafka, a segment's
+// age goes by the records' timestamps, and by the clock only if it began without one.
+func (s *segment) full(incoming batch.Batch, nowMillis int64, options *Options) bool {
+	age := incoming.MaxTimestamp() - s.firstTimestamp
+	if s.firstTimestamp < 0 {
+		age = nowMillis - s.begunMillis
+	}
+	return s.size > 0 && (s.size+incoming.Size() > options.SegmentBytes || age > options.SegmentMillis)
+}
+
+// readFirstTimestamp needs a segment that is not empty.
+func (s *segment) readFirstTimestamp() (int64, error) {
+	header := make(batch.Batch, batch.HeaderBytes)
+	err := s.file.Read(header, 0)
+	return header.MaxTimestamp(), err
 }
 
 // extend accounts for a batch that lies at the end of the file.
 func (s *segment) extend(header batch.Batch) {
-	at := location{header.BaseOffset(), s.size}
+	at := location{s.next, s.size}
 	s.index.note(at, s.maxTimestamp)
-	s.indexSaved = false
+	if s.size == 0 {
+		s.firstTimestamp = header.MaxTimestamp()
+	}
 	if len(s.recent) == maxRecent {
 		s.recent = slices.Delete(s.recent, 0, maxRecent/2)
 	}
@@ -75,9 +85,9 @@ func (s *segment) extend(header batch.Batch) {
 	s.next = header.NextOffset()
 }
 
-// scan extends the segment over the file's further batches, up to the first one
+// scan extends a segment over its file's further batches, up to the first one
 // that is damaged or does not continue the offsets, and shows each to visit.
-func (s *segment) scan(fileSize, logStart int64, visit func(header batch.Batch)) error {
+func (l *Log) scan(s *segment, fileSize int64, visit func(header batch.Batch)) error {
 	return s.file.Use(func(f vfs.File) error {
 		scanner := batch.NewScanner(f, s.size, fileSize)
 		for {
@@ -87,9 +97,9 @@ func (s *segment) scan(fileSize, logStart int64, visit func(header batch.Batch))
 				return nil
 			case err != nil:
 				return err
-			case s.size == 0 && s.base <= logStart && header.Straddles(s.base):
+			case s.size == 0 && s.base <= l.start.Load() && header.Straddles(s.base):
 				// A follower's log can begin in the middle of a batch.
-			case header.BaseOffset() != s.next:
+			case header.BaseOffset() < s.next, header.BaseOffset() > s.next && !l.cleaning.sparse:
 				return nil
 			}
 			s.extend(header)
@@ -129,7 +139,7 @@ func (s *segment) seek(position int64, matches func(header batch.Batch, position
 	return s.size, s.size, nil
 }
 
-// locate returns the bounds of the batch that holds offset, which the segment must have.
+// locate returns the bounds of the first batch that ends after offset, which the segment must have.
 func (s *segment) locate(offset int64) (begin, end int64, err error) {
 	end = s.size
 	for _, at := range slices.Backward(s.recent) {

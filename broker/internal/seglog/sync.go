@@ -7,7 +7,18 @@ import (
 )
 
 // Sync makes everything appended so far survive a power cut. Appends go on meanwhile.
-func (l *Log) Sync() error { return l.syncBelow(l.end.Load()) }
+func (l *Log) Sync() error {
+	if err := l.syncBelow(l.end.Load()); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// Now that the data is on disk a checkpoint costs little, so it comes sooner.
+	if l.down == nil && l.bytesToReplay >= l.checkpointBytes()/4 {
+		l.takeSnapshot()
+	}
+	return nil
+}
 
 func (l *Log) syncBelow(offset int64) error {
 	l.syncMu.Lock()

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
-	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
 // Trim durably raises the start of the log to offset, and removes the segments that
@@ -24,7 +23,7 @@ func (l *Log) Trim(offset int64) error {
 	if err := l.syncBelow(snap.offset); err != nil {
 		return err
 	}
-	if err := l.writeCheckpoint(offset, snap, nil); err != nil {
+	if err := l.writeCheckpoint(offset, snap, l.currentLayout(), nil); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -32,12 +31,18 @@ func (l *Log) Trim(offset int64) error {
 	l.epochs.trim(offset)
 	obsolete := l.detachBelow(offset)
 	l.mu.Unlock()
-	for _, s := range obsolete {
-		l.removeSegment(s, func() {})
-		l.trimmed = append(l.trimmed, s.file)
-	}
-	l.trimmed = slices.DeleteFunc(l.trimmed, (*vfs.Handle).Gone)
+	l.retire(obsolete)
+	l.forgetAborted()
 	return nil
+}
+
+// retire removes segments that the checkpoint no longer counts on. It needs upkeepMu.
+func (l *Log) retire(segments []*segment) {
+	for _, s := range segments {
+		l.removeSegment(s, func() {})
+		l.obsolete = append(l.obsolete, newSegment(s.segmentID, s.file))
+	}
+	l.obsolete = slices.DeleteFunc(l.obsolete, func(s *segment) bool { return s.file.Gone() })
 }
 
 func (l *Log) planTrim(offset int64) (snap snapshot, needed bool, err error) {
@@ -68,7 +73,7 @@ func (l *Log) detachBelow(offset int64) []*segment {
 
 // removeSegment only logs a failure, because the next recovery tries again.
 func (l *Log) removeSegment(s *segment, done func()) {
-	l.warnUnremoved(l.options.Files.FS().Remove(l.fileName(s.base, indexSuffix)))
+	l.warnUnremoved(l.options.Files.FS().Remove(l.segmentName(s.segmentID, indexSuffix)))
 	s.file.Remove(func(err error) {
 		l.warnUnremoved(err)
 		done()
@@ -93,10 +98,7 @@ func (l *Log) RetainedFrom(keep Retention, limit, nowMillis int64) (int64, error
 	if l.down != nil {
 		return from, l.down
 	}
-	var total int64
-	for _, s := range l.segments {
-		total += s.size
-	}
+	total := sizeOf(l.segments)
 	for _, s := range l.segments {
 		if s.next > limit || s.size == 0 {
 			break
@@ -133,9 +135,10 @@ func (l *Log) Shed(producerCutoffMillis int64) {
 	defer l.mu.Unlock()
 	l.producers.Expire(producerCutoffMillis)
 	for _, s := range l.segments {
-		if s.indexSaved && !s.indexUsed && s != l.active() {
-			s.index = nil
+		if !s.indexUsed && s != l.active() && len(s.unsaved(s.next)) == 0 {
+			s.index, s.skipped = nil, 0
 		}
 		s.indexUsed = false
 	}
+	l.aborted.cached = nil
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch/batchtest"
+	"github.com/brokerlab/brokerlab/broker/internal/producer"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -43,19 +44,27 @@ func TestTrimKeepsProducersAndPinnedSegments(t *testing.T) {
 		if names, _ := l.options.Files.FS().List(dir); len(names) != 2 || l.StartOffset() != 7 {
 			t.Errorf("start %d, with files %v", l.StartOffset(), names)
 		}
-		if retry, err := l.Append(numbered(5), 0, 0); !retry.Duplicate || retry.BaseOffset != 5 {
+		if retry, err := l.Append(numbered(5), 0, producer.Terms{}, 0); !retry.Duplicate || retry.BaseOffset != 5 {
 			t.Errorf("retry of a trimmed batch: %+v, %v", retry, err)
 		}
 	}
 }
 
 func TestSegmentRollsByAge(t *testing.T) {
-	options := optionsFor(vfs.NewMem(), 1<<20)
-	options.SegmentMillis = 10
-	l := New(dir, options)
-	for i, now := range []int64{100, 110, 111} {
-		if appended, err := l.Append(numbered(i), 0, now); err != nil || appended.Rolled != (now == 111) {
-			t.Errorf("at %d: %+v, %v", now, appended, err)
+	// A segment's age goes by its timestamps, and by the clock if it has none.
+	for _, stamped := range []bool{true, false} {
+		options := optionsFor(vfs.NewMem(), 1<<20)
+		options.SegmentMillis = 10
+		l := New(dir, options)
+		for _, at := range []int64{100, 110, 111} {
+			timestamp, now := int64(-1), at
+			if stamped {
+				timestamp, now = at, 1000*at
+			}
+			_, err := l.Append(batchtest.Encode(batchtest.Values(timestamp, "v")), 0, producer.Terms{}, now)
+			if rolled := len(l.segments) > 1; err != nil || rolled != (at == 111) {
+				t.Errorf("at %d, stamped %t: rolled %t, %v", at, stamped, rolled, err)
+			}
 		}
 	}
 }

@@ -36,18 +36,31 @@ func (l *Log) Truncate(offset int64) error {
 	if err != nil {
 		return err
 	}
+	l.mu.Lock()
+	aborted, err := l.abortedBefore(stump.next)
+	l.mu.Unlock()
+	if err != nil {
+		return err
+	}
 	// The checkpoint will vouch for all that stays.
 	if err := l.syncBelow(stump.next); err != nil {
 		return err
 	}
-	return l.cutAt(cut{stump.base, stump.size}, stump.next, func() {
+	return l.cutAt(cut{stump.segmentID, stump.size}, stump.next, func() {
 		if stump.size > 0 {
 			l.segments[i] = stump
 		}
 		l.end.Store(stump.next)
-		l.epochs.truncate(stump.next)
-		rewind.Apply(&l.producers)
+		l.rewindState(rewind, aborted)
 	})
+}
+
+// rewindState brings what is derived from batches back to the log's end. It needs mu.
+func (l *Log) rewindState(producers *producer.Rewind, aborted abortIndex) {
+	end := l.end.Load()
+	l.epochs.truncate(end)
+	producers.Apply(&l.producers)
+	l.aborted, l.cleaning.cleanedTo = aborted, min(l.cleaning.cleanedTo, end)
 }
 
 // Reset durably makes the log empty at offset, with no epochs or producers.
@@ -74,17 +87,12 @@ func (l *Log) reset(offset int64) error {
 			return err
 		}
 	}
-	// The new log may come to use the names of these.
-	for _, file := range l.trimmed {
-		file.Revoke()
-	}
-	l.trimmed = nil
 	return l.cutAt(cut{}, offset, func() {
 		// In this order, the start is never past the end.
 		l.end.Store(max(offset, l.end.Load()))
 		l.start.Store(offset)
 		l.end.Store(offset)
-		l.epochs, l.producers = nil, producer.Table{}
+		l.epochs, l.producers, l.aborted, l.cleaning = nil, producer.Table{}, abortIndex{}, cleaning{}
 	})
 }
 
@@ -97,7 +105,7 @@ func (l *Log) planStump(offset int64) (i int, stump *segment, err error) {
 	if err := l.loadIndex(s); err != nil {
 		return 0, nil, err
 	}
-	stump = newSegment(s.base, s.file)
+	stump = newSegment(s.segmentID, s.file)
 	stump.begunMillis = s.begunMillis
 	for n, e := range slices.Backward(s.index) {
 		if n > 0 && e.offset <= offset {
@@ -118,7 +126,7 @@ func (l *Log) planStump(offset int64) (i int, stump *segment, err error) {
 }
 
 // rewindProducers reads backwards until every producer that loses a batch has its
-// earlier ones again. It needs upkeepMu, which with no append running keeps the segments still.
+// earlier ones, and the start of its transaction, again. It needs upkeepMu, which with no append running keeps the segments still.
 func (l *Log) rewindProducers(end int64) (*producer.Rewind, error) {
 	l.mu.Lock()
 	rewind, snap, segments := l.producers.Rewind(end), l.snapshot, l.segments
@@ -141,7 +149,10 @@ func (l *Log) rewindProducers(end int64) (*producer.Rewind, error) {
 			break
 		}
 	}
-	_, remembered := decodeState(&kbin.Reader{Src: snap.state})
+	_, remembered, _ := decodeState(&kbin.Reader{Src: snap.state})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	rewind.ShowTable(&l.producers)
 	rewind.ShowTable(&remembered)
 	return rewind, nil
 }
