@@ -31,6 +31,8 @@ const (
 	Heartbeat
 	// Fetch carries a follower's positions one way and the leader's records the other.
 	Fetch
+	// Transactions carries the calls between transaction coordinators and partitions' leaders.
+	Transactions
 )
 
 const (
