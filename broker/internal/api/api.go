@@ -13,10 +13,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
+	"github.com/brokerlab/brokerlab/broker/internal/coordinator"
+	"github.com/brokerlab/brokerlab/broker/internal/group"
 	"github.com/brokerlab/brokerlab/broker/internal/partition"
 	"github.com/brokerlab/brokerlab/broker/internal/quorum"
 	"github.com/brokerlab/brokerlab/broker/internal/server"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
+	"github.com/brokerlab/brokerlab/broker/internal/txn"
 	"github.com/brokerlab/brokerlab/broker/internal/wire"
 )
 
@@ -39,10 +42,9 @@ func routes() []route {
 // message makes a handler of a function from a decoded request to its response.
 func message[Req kmsg.Request, Resp kmsg.Response](answer func(*session, Req) Resp) handler {
 	return func(s *session, req wire.Request, out *wire.Response) (server.Deferred, error) {
-		decoded := kmsg.RequestForKey(req.Key).(Req)
-		decoded.SetVersion(req.Version)
-		if err := decoded.ReadFrom(req.Body); err != nil {
-			return nil, fmt.Errorf("%w: %s version %d: %w", wire.ErrMalformed, kmsg.NameForKey(req.Key), req.Version, err)
+		decoded, err := decode[Req](req)
+		if err != nil {
+			return nil, err
 		}
 		resp := answer(s, decoded)
 		resp.SetVersion(req.Version)
@@ -51,15 +53,43 @@ func message[Req kmsg.Request, Resp kmsg.Response](answer func(*session, Req) Re
 	}
 }
 
+// deferred is message for an answer that may take long. Its context ends when the client hangs up.
+func deferred[Req kmsg.Request, Resp kmsg.Response](answer func(*session, context.Context, Req) Resp) handler {
+	return func(s *session, req wire.Request, _ *wire.Response) (server.Deferred, error) {
+		req.Body, req.ClientID = slices.Clone(req.Body), nil
+		decoded, err := decode[Req](req)
+		if err != nil {
+			return nil, err
+		}
+		return func(ctx context.Context, out *wire.Response) {
+			resp := answer(s, ctx, decoded)
+			resp.SetVersion(req.Version)
+			out.Message(req, resp)
+		}, nil
+	}
+}
+
+// decode returns a request whose byte fields are part of the body.
+func decode[Req kmsg.Request](req wire.Request) (Req, error) {
+	decoded := kmsg.RequestForKey(req.Key).(Req)
+	decoded.SetVersion(req.Version)
+	if err := decoded.ReadFrom(req.Body); err != nil {
+		return decoded, fmt.Errorf("%w: %s version %d: %w", wire.ErrMalformed, kmsg.NameForKey(req.Key), req.Version, err)
+	}
+	return decoded, nil
+}
+
 // Backend is the node that requests are served from.
 type Backend struct {
 	// Running ends when the node begins to close, and with it every wait for the quorum.
-	Running    context.Context
-	NodeID     int32
-	Settings   *settings.Node
-	Quorum     *quorum.Quorum
-	Partitions *partition.Set
-	Wall       func() time.Time
+	Running      context.Context
+	NodeID       int32
+	Settings     *settings.Node
+	Quorum       *quorum.Quorum
+	Partitions   *partition.Set
+	Groups       *coordinator.Runtime[*group.Machine]
+	Transactions *txn.Service
+	Wall         func() time.Time
 	// Advertised returns the address to give a client that reached the node at local.
 	Advertised func(local net.Addr) controller.Endpoint
 }

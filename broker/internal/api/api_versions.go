@@ -7,6 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// transactionFeature at level 2 is what makes clients use the second transaction protocol.
+const transactionFeature = "transaction.version"
+
 var softwareLabel = regexp.MustCompile(`^[[:alnum:]]([[:alnum:].-]*[[:alnum:]])?$`)
 
 func (s *session) apiVersions(req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
@@ -18,6 +21,10 @@ func (s *session) apiVersions(req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsRes
 	for _, r := range s.routes {
 		resp.ApiKeys = append(resp.ApiKeys, r.advertised())
 	}
+	level := int16(s.Settings.Transactions.Version)
+	resp.SupportedFeatures = []kmsg.ApiVersionsResponseSupportedFeature{{Name: transactionFeature, MinVersion: 1, MaxVersion: 2}}
+	resp.FinalizedFeatures = []kmsg.ApiVersionsResponseFinalizedFeature{{Name: transactionFeature, MinVersionLevel: level, MaxVersionLevel: level}}
+	resp.FinalizedFeaturesEpoch = 1
 	return resp
 }
 

@@ -3,32 +3,42 @@ package api
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/quorum"
-	"github.com/brokerlab/brokerlab/broker/internal/refusal"
+	"github.com/brokerlab/brokerlab/broker/internal/txn"
 )
 
+const firstFencedInitVersion = 4
+
 func (s *session) initProducerID(req *kmsg.InitProducerIDRequest) *kmsg.InitProducerIDResponse {
-	var id int64
-	var err error
+	grant := s.grantProducer(req)
+	return &kmsg.InitProducerIDResponse{
+		ErrorCode: fencedCode(grant.Err, req.Version >= firstFencedInitVersion), ProducerID: grant.Producer.ID, ProducerEpoch: grant.Producer.Epoch,
+	}
+}
+
+func (s *session) grantProducer(req *kmsg.InitProducerIDRequest) txn.Grant {
+	was := txn.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}
+	if id := req.TransactionalID; id != nil && (*id == "" || len(*id) > math.MaxInt16 || was != txn.Nobody && (was.ID < 0 || was.Epoch < 0)) {
+		return txn.Grant{Producer: txn.Nobody, Err: kerr.InvalidRequest}
+	}
+	ctx, cancel := s.within(0)
+	defer cancel()
+	spare, err := s.producerIDs.take(ctx, s.Quorum)
 	switch {
+	case err != nil:
+		return txn.Grant{Producer: txn.Nobody, Err: err}
 	case req.TransactionalID == nil:
-		ctx, cancel := s.within(0)
-		defer cancel()
-		id, err = s.producerIDs.take(ctx, s.Quorum)
-	case *req.TransactionalID == "":
-		err = kerr.InvalidRequest
-	default:
-		err = kerr.UnsupportedVersion
+		return txn.Grant{Producer: txn.Producer{ID: spare}}
 	}
-	if err != nil {
-		return &kmsg.InitProducerIDResponse{ErrorCode: refusal.Code(err), ProducerID: -1, ProducerEpoch: -1}
-	}
-	return &kmsg.InitProducerIDResponse{ProducerID: id}
+	return s.Transactions.Init(ctx, txn.Init{
+		TransactionalID: *req.TransactionalID, TimeoutMillis: req.TransactionTimeoutMillis, Producer: was, SpareID: spare,
+	})
 }
 
 // producerIDs hands out ids from a reserved block. A restart abandons the rest of it.

@@ -120,11 +120,3 @@ func TestDescribeConfigsGivesEffectiveValues(t *testing.T) {
 	wantCode(t, "other broker", describe(kmsg.ConfigResourceTypeBroker, "2", nil), kerr.InvalidRequest)
 	wantCode(t, "no topic", describe(kmsg.ConfigResourceTypeTopic, "none", nil), kerr.UnknownTopicOrPartition)
 }
-
-func TestTransactionsAreRefusedAtOnce(t *testing.T) {
-	c := start(t, vfs.NewMem(), nil).dial()
-	find := &kmsg.FindCoordinatorRequest{Version: 4, CoordinatorType: 1, CoordinatorKeys: []string{"id"}}
-	wantCode(t, "FindCoordinator", ask[*kmsg.FindCoordinatorResponse](c, find).Coordinators[0].ErrorCode, kerr.UnsupportedVersion)
-	init := &kmsg.InitProducerIDRequest{Version: 5, TransactionalID: new("id")}
-	wantCode(t, "InitProducerId", ask[*kmsg.InitProducerIDResponse](c, init).ErrorCode, kerr.UnsupportedVersion)
-}

@@ -23,6 +23,7 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/replica"
 	"github.com/brokerlab/brokerlab/broker/internal/server"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
+	"github.com/brokerlab/brokerlab/broker/internal/txn"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 	"github.com/brokerlab/brokerlab/broker/internal/wire"
 )
@@ -54,13 +55,15 @@ type Config struct {
 
 // Node is a running node. Its methods are safe for concurrent use.
 type Node struct {
-	config     Config
-	network    *peer.Network
-	quorum     *quorum.Quorum
-	partitions *partition.Set
-	monitor    *liveness.Monitor
-	replicator *replica.Replicator
-	server     *server.Server
+	config       Config
+	network      *peer.Network
+	quorum       *quorum.Quorum
+	partitions   *partition.Set
+	monitor      *liveness.Monitor
+	replicator   *replica.Replicator
+	groups       *groups
+	transactions *txn.Service
+	server       *server.Server
 
 	parts    []io.Closer // in the order of opening
 	closing  sync.Once
@@ -154,11 +157,18 @@ func (n *Node) register(ctx context.Context) error {
 	n.replicator = replica.Start(replica.Options{
 		Self: self, Network: n.network, Quorum: n.quorum, Partitions: n.partitions, Settings: config.Settings, Logger: config.Logger,
 	})
-	n.parts = append(n.parts, n.monitor, n.replicator)
+	n.groups = n.startGroups()
+	n.transactions = txn.Start(txn.Options{
+		Self: self, Network: n.network, Quorum: n.quorum, Partitions: n.partitions, Settings: &config.Settings.Transactions,
+		Wall: config.Wall, Logger: config.Logger, MarkOffsets: n.groups.Mark,
+	})
+	n.parts = append(n.parts, n.monitor, n.replicator, n.groups, n.transactions)
 	n.quorum.Observe(func(state *controller.State) {
 		n.monitor.Observe(state)
 		n.partitions.Observe(state)
 		n.replicator.Observe()
+		n.groups.Observe(state)
+		n.transactions.Machines.Observe(state)
 	})
 	return nil
 }
@@ -168,11 +178,11 @@ func (n *Node) serve() {
 	running, stop := context.WithCancel(context.Background())
 	service := api.NewService(api.Backend{
 		Running: running, NodeID: config.ID, Settings: config.Settings, Quorum: n.quorum, Partitions: n.partitions,
-		Wall: config.Wall, Advertised: config.Advertised,
+		Groups: n.groups.Runtime, Transactions: n.transactions, Wall: config.Wall, Advertised: config.Advertised,
 	})
 	n.server = server.Start(config.Listener, server.Options{
 		NewSession: service.NewSession, Logger: config.Logger, MaxConnections: max(config.Descriptors/2, 1),
-		MaxRequestBytes: int(config.Settings.MaxRequestBytes), Sendfile: config.Settings.Sendfile,
+		MaxQueuedBytes: config.Settings.MaxQueuedRequestBytes, Sendfile: config.Settings.Sendfile,
 	})
 	n.parts = append(n.parts, n.server, closerFunc(func() error { stop(); return nil }))
 }
