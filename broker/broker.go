@@ -22,11 +22,12 @@ const handOverTimeout = 10 * time.Second
 // Broker is one running node, or all the nodes of a local cluster. Its methods
 // are safe for concurrent use.
 type Broker struct {
-	addrs    []string
-	nodes    []*node.Node
-	watching sync.WaitGroup
-	done     chan struct{}
-	close    func() error
+	addrs      []string
+	nodes      []*node.Node
+	monitoring monitoring
+	watching   sync.WaitGroup
+	done       chan struct{}
+	close      func() error
 }
 
 // Start recovers the data folder and returns once the broker serves. With
@@ -43,17 +44,26 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
+	b := &Broker{done: make(chan struct{})}
+	if b.monitoring, err = startMonitoring(config.Metrics, logger); err != nil {
+		unbind(configs...)
+		return nil, err
+	}
 	root, removeRoot, err := folderFor(config.DataDir)
 	if err != nil {
 		unbind(configs...)
+		b.monitoring.close()
 		return nil, fmt.Errorf("cannot make a temporary data folder: %w", err)
 	}
-	b := &Broker{done: make(chan struct{})}
 	if err := b.startNodes(ctx, configs, root); err != nil {
+		b.monitoring.close()
 		_ = removeRoot()
 		return nil, err
 	}
+	b.monitoring.watch(b.nodes)
 	b.close = sync.OnceValue(func() error {
+		b.monitoring.drain()
+		defer b.monitoring.close()
 		// A local cluster stops as a whole, so there is nobody to hand over to.
 		if len(b.nodes) == 1 {
 			handOver(b.nodes[0], logger)

@@ -48,6 +48,10 @@ type Config struct {
 	// Settings holds Kafka's broker settings by name, such as log.segment.bytes.
 	// A topic config, such as flush.messages, sets the default for all topics.
 	Settings map[string]string
+	// Metrics is the HOST:PORT on which to serve /metrics for Prometheus,
+	// /healthz and /readyz over HTTP, for all the nodes of this process. Port 0
+	// picks a free port, which [Broker.MetricsAddr] reports. By default there is none.
+	Metrics string
 	// Logger receives the broker's log. Nil discards it.
 	Logger *slog.Logger
 }
@@ -73,6 +77,9 @@ func (c Config) resolve() ([]resolvedNode, error) {
 		return nil, fmt.Errorf("%d nodes: want a number from 1 to %d", c.Nodes, maxNodes)
 	case c.Nodes > 1 && (c.NodeID != 0 || len(c.Peers) > 0):
 		return nil, errors.New("a local cluster numbers and connects its own nodes, so it takes no node id and no peers")
+	}
+	if _, err := parseEndpoint(c.Metrics); c.Metrics != "" && err != nil {
+		return nil, fmt.Errorf("metrics address %q: %w", c.Metrics, err)
 	}
 	first, err := c.resolveNode()
 	switch {

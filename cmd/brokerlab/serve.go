@@ -26,7 +26,7 @@ func newServeCommand() *cobra.Command {
 		Short: "Run the reference broker, which speaks Kafka's protocol",
 		Example: `  brokerlab serve
   brokerlab serve --listen 127.0.0.1:19092 --data-dir /var/lib/brokerlab --set flush.messages=1
-  brokerlab serve --nodes 3 --set default.replication.factor=3
+  brokerlab serve --nodes 3 --set default.replication.factor=3 --metrics 127.0.0.1:9404
   brokerlab serve --listen a:9092 --node-id 1 --peers 1=a:9093,2=b:9093,3=c:9093`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -43,6 +43,7 @@ func newServeCommand() *cobra.Command {
 	f.StringVar(&config.Advertise, "advertise", "", "the `host:port` that clients are told to use (default: the one listened on)")
 	f.StringVar(&config.DataDir, "data-dir", "brokerlab-data", "the `folder` that holds the logs")
 	f.StringArrayVar(&flags.settings, "set", nil, "a broker setting, as `key=value` (repeatable)")
+	f.StringVar(&config.Metrics, "metrics", "", "serve /metrics for Prometheus, /healthz and /readyz on this `host:port`")
 	f.IntVar(&config.Nodes, "nodes", 1, "run a local cluster of this `number` of nodes, on consecutive ports")
 	f.IntVar(&config.NodeID, "node-id", 0, "this node's `id` among --peers")
 	f.StringSliceVar(&flags.peers, "peers", nil, "where every node, this one too, listens for the others, as `id=host:port,...`")

@@ -12,6 +12,7 @@ func adminRoutes() []route {
 		{kmsg.IncrementalAlterConfigs, 0, 1, message((*session).incrementalAlterConfigs)},
 		{kmsg.CreatePartitions, 0, 3, message((*session).createPartitions)},
 		{kmsg.DescribeCluster, 0, 2, message((*session).describeCluster)},
+		{kmsg.DescribeLogDirs, 1, 4, message((*session).describeLogDirs)},
 		{kmsg.ElectLeaders, 0, 2, message((*session).electLeaders)},
 		{kmsg.ListPartitionReassignments, 0, 0, message((*session).listPartitionReassignments)},
 	}

@@ -34,7 +34,7 @@ func (l *loop) noteLeader() {
 	}
 	e.term, e.leader = status.GetTerm(), status.Lead
 	node, known := l.routes[e.leader]
-	close(l.quorum.leadership.Swap(&leadership{node, known, make(chan struct{})}).superseded)
+	close(l.quorum.leadership.Swap(&leadership{node, known, e.term, make(chan struct{})}).superseded)
 	if known {
 		l.logger.Info("the quorum has a new leader", "leader", node, "term", e.term)
 		e.hurryTicks, e.quietTicks = 0, 0

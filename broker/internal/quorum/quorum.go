@@ -201,6 +201,7 @@ func (q *Quorum) Observe(observer func(*controller.State)) { q.machine.observe(o
 type leadership struct {
 	node       int32
 	known      bool
+	term       uint64
 	superseded chan struct{}
 }
 
@@ -209,6 +210,9 @@ func (q *Quorum) Leader() (node int32, known bool) {
 	now := q.leadership.Load()
 	return now.node, now.known
 }
+
+// Term returns Raft's term, as far as this node knows.
+func (q *Quorum) Term() uint64 { return q.leadership.Load().term }
 
 // Gone hints that a node's process is dead. If it led, another is elected at
 // once. The hint may be repeated, and a wrong one from a minority unseats nobody.

@@ -43,3 +43,26 @@ func TestTopicConfigsAreRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestAConfigWithoutEffectIsStillChecked(t *testing.T) {
+	node, err := Parse(map[string]string{"leader.replication.throttled.replicas": "0:1", "follower.replication.throttled.replicas": "*"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const name = "leader.replication.throttled.replicas"
+	overrides := map[string]string{"segment.index.bytes": "1024"}
+	if err := node.ApplyEdit(overrides, Edit{kmsg.IncrementalAlterConfigOpAppend, name, "1:2, 0:1"}); err != nil || overrides[name] != "0:1,1:2" {
+		t.Errorf("got %v, %v", overrides, err)
+	}
+	if topic, err := node.ForTopic(overrides); err != nil || topic != node.TopicDefaults {
+		t.Errorf("got %+v, %v", topic, err)
+	}
+	for _, bad := range []map[string]string{
+		{name: "all"}, {name: strings.Repeat("0:1,", 10_000)}, {"segment.index.bytes": "3"},
+		{"remote.storage.enable": "true"}, {"min.compaction.lag.ms": "2", "max.compaction.lag.ms": "1"},
+	} {
+		if _, err := node.ForTopic(bad); err == nil {
+			t.Errorf("%.60v is accepted", bad)
+		}
+	}
+}
