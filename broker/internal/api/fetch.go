@@ -181,8 +181,12 @@ func (p *poll) readReplica(wanted *wire.FetchPartition, replica *partition.Parti
 	p.urgent = p.urgent || slice.Backlog == math.MaxInt64
 }
 
-func (p *poll) abortedIn(*seglog.Slice) []wire.AbortedTransaction {
-	return nil
+func (p *poll) abortedIn(slice *seglog.Slice) []wire.AbortedTransaction {
+	first := len(p.aborted)
+	for _, t := range slice.Aborted {
+		p.aborted = append(p.aborted, wire.AbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.FirstOffset})
+	}
+	return p.aborted[first:]
 }
 
 func (p *poll) add(wanted *wire.FetchPartition, bounds partition.Bounds) *wire.FetchResult {

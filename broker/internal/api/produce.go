@@ -31,7 +31,16 @@ const (
 // production is the memory that a connection's Produce requests reuse.
 type production struct {
 	request wire.ProduceRequest
+	targets []target
 	results []wire.ProduceResult
+}
+
+// target is where a batch goes, or why it goes nowhere.
+type target struct {
+	replica *partition.Partition
+	topic   string
+	guard   partition.Guard
+	err     error
 }
 
 // waiting is a result that stands only once its batch is synced or replicated.
@@ -48,7 +57,10 @@ func (s *session) produce(req wire.Request, out *wire.Response) (server.Deferred
 	if err := request.Decode(req); err != nil {
 		return nil, err
 	}
-	results, waits := s.appendAll(request, req.Version)
+	targets := s.findTargets(request, req.Version)
+	s.enroll(request, req.Version, targets)
+	results, waits := s.appendAll(request, req.Version, targets)
+	request.TransactionalID = nil // or it would keep the frame's memory
 	switch {
 	case request.Acks == 0:
 		return nil, firstFailure(results)
@@ -61,22 +73,35 @@ func (s *session) produce(req wire.Request, out *wire.Response) (server.Deferred
 	}
 }
 
-// appendAll waits for nothing, so that all the partitions sync and replicate side by side.
-func (s *session) appendAll(request *wire.ProduceRequest, version int16) (results []wire.ProduceResult, waits []waiting) {
-	results = s.producing.results[:0]
-	terms := partition.Terms{AllInSync: request.Acks == -1, AllowZstd: version >= firstZstdProduceVersion, NowMillis: s.Wall().UnixMilli()}
+func (s *session) findTargets(request *wire.ProduceRequest, version int16) []target {
+	targets := s.producing.targets[:0]
 	for i := range request.Partitions {
-		data := &request.Partitions[i]
-		var receipt partition.Receipt
-		p, topic, err := s.locate(&data.TopicPartition, version)
+		var t target
+		t.replica, t.topic, t.err = s.locate(&request.Partitions[i].TopicPartition, version)
 		switch {
 		case request.Acks < -1 || request.Acks > 1:
-			err = kerr.InvalidRequiredAcks
-		case controller.IsInternal(topic) && !errors.Is(err, kerr.UnknownTopicOrPartition):
-			err = refusal.New(kerr.InvalidTopicException, "only the broker may write to %s", topic)
+			t.err = kerr.InvalidRequiredAcks
+		case controller.IsInternal(t.topic) && !errors.Is(t.err, kerr.UnknownTopicOrPartition):
+			t.err = refusal.New(kerr.InvalidTopicException, "only the broker may write to %s", t.topic)
 		}
+		targets = append(targets, t)
+	}
+	s.producing.targets = targets
+	return targets
+}
+
+// appendAll waits for nothing, so that all the partitions sync and replicate side by side.
+func (s *session) appendAll(request *wire.ProduceRequest, version int16, targets []target) (results []wire.ProduceResult, waits []waiting) {
+	results = s.producing.results[:0]
+	terms := partition.Terms{
+		AllInSync: request.Acks == -1, NowMillis: s.Wall().UnixMilli(),
+		AllowZstd: version >= firstZstdProduceVersion, SecondProtocol: version >= firstAddingProduceVersion,
+	}
+	for i, t := range targets {
+		data, receipt, err := &request.Partitions[i], partition.Receipt{}, t.err
 		if err == nil {
-			receipt, err = p.Append(data.Records, terms)
+			terms.Guard = t.guard
+			receipt, err = t.replica.Append(data.Records, terms)
 		}
 		data.Records = nil
 		if err != nil {

@@ -40,10 +40,9 @@ type Deferred func(ctx context.Context, out *wire.Response)
 // Options configure a Server.
 type Options struct {
 	// NewSession is given the address at which the client reached the server.
-	NewSession      func(local net.Addr) Session
-	Logger          *slog.Logger
-	MaxConnections  int
-	MaxRequestBytes int
+	NewSession     func(local net.Addr) Session
+	Logger         *slog.Logger
+	MaxConnections int
 	// MaxQueuedBytes bounds the requests that are in memory, and also those that
 	// are served ahead of earlier replies. Unless it is positive, a default does.
 	MaxQueuedBytes int64
