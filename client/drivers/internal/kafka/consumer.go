@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,39 +35,81 @@ type consumer struct {
 func (d *driver) fetchBytes() int { return max(minFetchBytes, d.spec.FetchBytes) }
 
 func (d *driver) consumerSettings() []client.Setting {
+	assignment := "fixed, without a group or commits"
+	if len(d.spec.Groups) > 0 {
+		assignment = "by a group, with the classic protocol and a sticky assignor"
+	}
 	return named("consumer",
-		"assignment", "fixed, without a group or commits",
+		"assignment", assignment,
 		"fetch size", fmt.Sprintf("%d bytes a partition, %d in all", d.spec.FetchBytes, d.fetchBytes()),
 		"fetch wait", fmt.Sprintf("for 1 byte, at most %v", fetchMaxWait),
 	)
 }
 
 func (d *driver) Consumer(_ context.Context, sub client.Subscription) (client.Consumer, error) {
-	c := &consumer{driver: d, next: map[history.Position]int64{}}
-	from := map[string]map[int32]kgo.Offset{}
-	for _, p := range sub.From {
-		topic := d.spec.Destinations[p.Topic]
-		if from[topic] == nil {
-			from[topic] = map[int32]kgo.Offset{}
-		}
-		from[topic][p.Partition] = kgo.NewOffset().At(p.Offset)
-		c.next[history.Position{Topic: p.Topic, Partition: p.Partition}] = p.Offset
+	if err := d.checkPositions(sub.From); err != nil {
+		return nil, err
 	}
-	var err error
-	c.conn, err = d.connect(
-		kgo.ConsumePartitions(from),
+	c, err := d.newConsumer(sub)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (d *driver) newConsumer(sub client.Subscription) (*consumer, error) {
+	c := &consumer{driver: d, next: map[history.Position]int64{}}
+	options := []kgo.Opt{
+		kgo.ConsumePartitions(c.startAt(sub.From)),
 		// Any later place would skip messages, and look like loss.
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.AlwaysRetryEOF(),
 		kgo.FetchMaxWait(fetchMaxWait),
 		kgo.FetchMaxPartitionBytes(int32(d.spec.FetchBytes)),
 		kgo.FetchMaxBytes(int32(d.fetchBytes())),
-		kgo.BrokerMaxReadBytes(1<<30),
-	)
-	if err != nil {
+		kgo.BrokerMaxReadBytes(1 << 30),
+	}
+	if sub.Isolation == client.ReadCommitted {
+		options = append(options, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	}
+	if sub.Markers {
+		options = append(options, kgo.KeepControlRecords())
+	}
+	var err error
+	if c.conn, err = d.connect(options...); err != nil {
 		return nil, fmt.Errorf("making a consumer: %w", err)
 	}
 	return c, nil
+}
+
+// startAt takes history.NoOffset for the earliest.
+func (c *consumer) startAt(positions []history.Position) map[string]map[int32]kgo.Offset {
+	from := map[string]map[int32]kgo.Offset{}
+	for _, p := range positions {
+		topic := c.driver.spec.Destinations[p.Topic]
+		if from[topic] == nil {
+			from[topic] = map[int32]kgo.Offset{}
+		}
+		from[topic][p.Partition] = kgo.NewOffset().AtStart()
+		if p.Offset >= 0 {
+			from[topic][p.Partition] = kgo.NewOffset().At(p.Offset)
+		}
+		c.next[history.Position{Topic: p.Topic, Partition: p.Partition}] = max(p.Offset, 0)
+	}
+	return from
+}
+
+// stop ends the reading of partitions, and drops what was fetched of them.
+func (c *consumer) stop(partitions []history.Position) {
+	byTopic := map[string][]int32{}
+	for _, p := range partitions {
+		topic := c.driver.spec.Destinations[p.Topic]
+		byTopic[topic] = append(byTopic[topic], p.Partition)
+	}
+	c.conn.RemoveConsumePartitions(byTopic)
+	stopped := setOf(partitions)
+	kept := slices.DeleteFunc(c.pending[c.taken:], func(d client.Delivery) bool { return stopped.has(d.At) })
+	c.pending = c.pending[:c.taken+len(kept)]
 }
 
 func (c *consumer) Receive(ctx context.Context, into []client.Delivery) (int, error) {
@@ -78,13 +121,21 @@ func (c *consumer) Receive(ctx context.Context, into []client.Delivery) (int, er
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		clear(c.pending)
-		c.pending, c.taken = c.pending[:0], 0
-		c.conn.PollFetches(ctx).EachPartition(c.take)
+		c.poll(ctx)
 	}
+	return c.handOut(into), nil
+}
+
+func (c *consumer) poll(ctx context.Context) {
+	clear(c.pending)
+	c.pending, c.taken = c.pending[:0], 0
+	c.conn.PollFetches(ctx).EachPartition(c.take)
+}
+
+func (c *consumer) handOut(into []client.Delivery) int {
 	n := copy(into, c.pending[c.taken:])
 	c.taken += n
-	return n, nil
+	return n
 }
 
 func (c *consumer) take(p kgo.FetchTopicPartition) {
@@ -93,6 +144,9 @@ func (c *consumer) take(p kgo.FetchTopicPartition) {
 	for _, r := range p.Records {
 		at.Offset = r.Offset
 		c.pending = append(c.pending, client.Delivery{Key: r.Key, Value: r.Value, At: at})
+		if len(r.Headers) > 0 || r.Attrs.IsControl() {
+			annotate(&c.pending[len(c.pending)-1], r)
+		}
 	}
 	if len(p.Records) > 0 {
 		c.next[partition] = at.Offset + 1
@@ -100,6 +154,8 @@ func (c *consumer) take(p kgo.FetchTopicPartition) {
 	}
 	switch {
 	case p.Err == nil:
+	case p.Topic == "" && (errors.Is(p.Err, context.Canceled) || errors.Is(p.Err, context.DeadlineExceeded)):
+		// The poll's own context ended, which its caller can see.
 	case isDamage(p.Err):
 		// The library would fetch a bad batch for ever. Stepping an offset at a
 		// time reports each of its messages, and stops at the next good one.
@@ -111,6 +167,17 @@ func (c *consumer) take(p kgo.FetchTopicPartition) {
 		c.err = p.Err
 	default:
 		c.err = fmt.Errorf("fetching partition %d of %s: %w", p.Partition, p.Topic, p.Err)
+	}
+}
+
+func annotate(d *client.Delivery, r *kgo.Record) {
+	if r.Attrs.IsControl() {
+		*d = client.Delivery{At: d.At, Marker: true}
+		return
+	}
+	d.Headers = make([]client.Header, len(r.Headers))
+	for i, h := range r.Headers {
+		d.Headers[i] = client.Header(h)
 	}
 }
 

@@ -2,6 +2,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/brokerlab/brokerlab/client"
@@ -30,13 +32,22 @@ type driver struct {
 	spec    client.Spec
 	topics  map[string]int32
 	created []string
+	// found holds the number of partitions of each topic, if they existed already.
+	found []int
+	// groups are those that Provision found to be new.
+	groups    []string
+	abilities abilities
 	// epochs holds each partition's leader epoch at the end of Provision.
 	epochs  map[history.Position]int32
 	traffic traffic
 	stagger stagger
 }
 
-var _ client.Log = (*driver)(nil)
+var _ interface {
+	client.Log
+	client.Groups
+	client.Transactions
+} = (*driver)(nil)
 
 // Open returns a driver once one of the seed brokers has answered.
 func Open(ctx context.Context, seeds []string) (client.Driver, error) {
@@ -89,4 +100,22 @@ func until(ctx context.Context, try func() error) error {
 		case <-time.After(retryPause):
 		}
 	}
+}
+
+// untilAnswered is until, but for a refusal that asking again will not change.
+func untilAnswered(ctx context.Context, try func() error) error {
+	var refusal error
+	err := until(ctx, func() error {
+		err := try()
+		if isFinal(err) {
+			refusal, err = err, nil
+		}
+		return err
+	})
+	return cmp.Or(refusal, err)
+}
+
+func isFinal(err error) bool {
+	code, answered := errors.AsType[*kerr.Error](err)
+	return answered && !code.Retriable && code != kerr.ConcurrentTransactions && code != kerr.UnknownServerError
 }

@@ -10,22 +10,27 @@ import (
 )
 
 func (d *driver) Ends(ctx context.Context) ([]history.Position, error) {
-	listed, err := d.admin.ListEndOffsets(ctx, d.spec.Destinations...)
+	return d.ends(d.admin.ListEndOffsets(ctx, d.spec.Destinations...))
+}
+
+func (d *driver) StableEnds(ctx context.Context) ([]history.Position, error) {
+	return d.ends(d.admin.ListCommittedOffsets(ctx, d.spec.Destinations...))
+}
+
+func (d *driver) ends(listed kadm.ListedOffsets, err error) ([]history.Position, error) {
 	if err == nil {
 		err = listed.Error()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("listing end offsets: %w", err)
 	}
-	var ends []history.Position
-	for i, topic := range d.spec.Destinations {
-		for partition := range int32(d.spec.Partitions) {
-			end, found := listed.Lookup(topic, partition)
-			if !found {
-				return nil, fmt.Errorf("listing end offsets: the broker leaves out partition %d of %s", partition, topic)
-			}
-			ends = append(ends, history.Position{Topic: int32(i), Partition: partition, Offset: end.Offset})
+	ends := d.partitions()
+	for i, p := range ends {
+		end, found := listed.Lookup(d.spec.Destinations[p.Topic], p.Partition)
+		if !found {
+			return nil, fmt.Errorf("listing end offsets: the broker leaves out partition %d of %s", p.Partition, d.spec.Destinations[p.Topic])
 		}
+		ends[i].Offset = end.Offset
 	}
 	return ends, nil
 }

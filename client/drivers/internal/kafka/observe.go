@@ -72,7 +72,7 @@ func (d *driver) sawEpoch(partition history.Position, epoch int32) {
 func (d *driver) noteFirstEpochs(ctx context.Context) error {
 	return until(ctx, func() (err error) {
 		d.epochs, err = d.leaderEpochs(ctx)
-		if want := len(d.spec.Destinations) * d.spec.Partitions; err == nil && len(d.epochs) < want {
+		if want := len(d.partitions()); err == nil && len(d.epochs) < want {
 			err = fmt.Errorf("the cluster lists %d of the %d new partitions", len(d.epochs), want)
 		}
 		return err

@@ -42,6 +42,8 @@ func (d *driver) producerOptions() ([]kgo.Opt, error) {
 		return nil, unsupported("Kafka has no acks=%s", d.spec.Acks)
 	case d.spec.Idempotence && d.spec.Acks != client.AcksAll:
 		return nil, unsupported("idempotence needs acks=all")
+	case d.spec.Transactions && !d.spec.Idempotence:
+		return nil, unsupported("transactions need idempotence and acks=all")
 	case d.spec.Partitioner != client.Sticky && d.spec.Partitioner != client.RoundRobin:
 		return nil, unsupported("the Kafka driver has no %q partitioner", d.spec.Partitioner)
 	}
@@ -101,18 +103,26 @@ type send struct {
 }
 
 func (d *driver) Producer(ctx context.Context, done client.Completion) (client.Producer, error) {
+	p, err := d.newProducer(ctx, done)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (d *driver) newProducer(ctx context.Context, done client.Completion, more ...kgo.Opt) (*producer, error) {
 	options, err := d.producerOptions()
 	if err != nil {
 		return nil, err
 	}
-	conn, err := d.connect(options...)
+	conn, err := d.connect(append(options, more...)...)
 	if err != nil {
 		return nil, fmt.Errorf("making a producer: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
 	// A new cluster takes a while to hand out its first id, which is no part of a send's latency.
-	if err := until(ctx, func() error { _, _, err := conn.ProducerID(ctx); return err }); err != nil {
+	if err := untilAnswered(ctx, func() error { _, _, err := conn.ProducerID(ctx); return err }); err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("getting a producer id: %w", err)
 	}
@@ -123,9 +133,16 @@ func (p *producer) Send(token uint32, m client.Message) {
 	for int(token) >= len(p.sends) {
 		p.sends = append(p.sends, p.newSend(uint32(len(p.sends))))
 	}
+	if uint(m.Destination) >= uint(len(p.spec.Destinations)) {
+		p.done(token, history.Position{Offset: history.NoOffset}, history.Rejected, noDestination(m.Destination, p.spec))
+		return
+	}
 	s := p.sends[token]
 	s.destination = m.Destination
 	s.record = kgo.Record{Topic: p.spec.Destinations[m.Destination], Key: m.Key, Value: m.Value}
+	for _, h := range m.Headers {
+		s.record.Headers = append(s.record.Headers, kgo.RecordHeader(h))
+	}
 	p.conn.Produce(context.Background(), &s.record, s.promise)
 }
 

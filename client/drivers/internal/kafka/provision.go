@@ -31,6 +31,9 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 	if spec.Pattern != client.PatternLog {
 		return client.Deployment{}, unsupported("the Kafka driver has no %q pattern", spec.Pattern)
 	}
+	if len(spec.Destinations) == 0 || spec.Partitions < 1 && !spec.Existing {
+		return client.Deployment{}, errors.New("a spec needs at least one destination and one partition")
+	}
 	d.spec, d.topics = spec, map[string]int32{}
 	for i, topic := range spec.Destinations {
 		d.topics[topic] = int32(i)
@@ -44,22 +47,39 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 	if err != nil {
 		return client.Deployment{}, fmt.Errorf("listing the brokers: %w", err)
 	}
-	nodes := len(cluster.Brokers)
-	if spec.Replicas == 0 {
-		d.spec.Replicas = min(3, nodes)
-	} else if spec.Replicas > nodes {
-		return client.Deployment{}, unsupported("%d replicas need as many brokers, and the cluster has %d; pass --replicas %[2]d", spec.Replicas, nodes)
-	}
-	if err := d.createTopics(ctx); err != nil {
+	if err := d.learnAbilities(ctx); err != nil {
 		return client.Deployment{}, err
 	}
-	if err := until(ctx, func() error { _, err := d.Ends(ctx); return err }); err != nil {
-		return client.Deployment{}, fmt.Errorf("waiting for the new topics to serve: %w", err)
+	if spec.Existing {
+		err = d.findTopics(ctx)
+	} else {
+		err = d.create(ctx, len(cluster.Brokers))
+	}
+	if err != nil {
+		return client.Deployment{}, err
 	}
 	if err := d.noteFirstEpochs(ctx); err != nil {
 		return client.Deployment{}, err
 	}
 	return d.describe(ctx, cluster.Brokers.NodeIDs())
+}
+
+func (d *driver) create(ctx context.Context, nodes int) error {
+	if d.spec.Replicas == 0 {
+		d.spec.Replicas = min(3, nodes)
+	} else if d.spec.Replicas > nodes {
+		return unsupported("%d replicas need as many brokers, and the cluster has %d; pass --replicas %[2]d", d.spec.Replicas, nodes)
+	}
+	if err := d.claimGroups(ctx); err != nil {
+		return err
+	}
+	if err := d.createTopics(ctx); err != nil {
+		return err
+	}
+	if err := until(ctx, func() error { _, err := d.Ends(ctx); return err }); err != nil {
+		return fmt.Errorf("waiting for the new topics to serve: %w", err)
+	}
+	return d.awaitTransactions(ctx)
 }
 
 // topicSettings keep a cluster's own defaults from deleting or refusing what the run sends.
@@ -120,6 +140,11 @@ func refusedTopic(topic string, code error, detail string) error {
 }
 
 func (d *driver) Teardown(ctx context.Context) error {
+	// The topics go first, since they hold the space.
+	return errors.Join(d.deleteTopics(ctx), d.deleteGroups(ctx))
+}
+
+func (d *driver) deleteTopics(ctx context.Context) error {
 	for topics := range slices.Chunk(d.created, max(1, partitionsPerRequest/max(1, d.spec.Partitions))) {
 		replies, err := d.admin.DeleteTopics(ctx, topics...)
 		if err != nil {

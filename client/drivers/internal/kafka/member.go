@@ -1,0 +1,259 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+var errMemberEnded = errors.New("the member is closed")
+
+// member reads what its session is assigned with a consumer of fixed partitions.
+// Apart, the two leave no race between a seek, a commit and a rebalance.
+type member struct {
+	driver      *driver
+	group       client.Group
+	session     *session
+	reader      *consumer
+	coordinator *coordinator
+
+	ownership ownership
+	// unplaced is what is owned, and is not read until its committed offset is known.
+	unplaced partitionSet
+	// held is the callback that has been taken from the session and not yet released.
+	held *client.Change
+	// revoking is what may still be committed, while OnChange hears that it is revoked.
+	revoking partitionSet
+	ended    bool
+}
+
+func (d *driver) Join(_ context.Context, g client.Group) (client.Member, error) {
+	if err := d.abilities.groups(); err != nil {
+		return nil, err
+	}
+	if g.Name == "" {
+		return nil, errors.New("a group needs a name")
+	}
+	g.SessionTimeout, g.RebalanceTimeout = cmp.Or(g.SessionTimeout, 10*time.Second), cmp.Or(g.RebalanceTimeout, time.Minute)
+	var topics []string
+	for _, i := range g.Destinations {
+		if err := d.checkPositions([]history.Position{{Topic: i}}); err != nil {
+			return nil, err
+		}
+		topics = append(topics, d.spec.Destinations[i])
+	}
+	if topics == nil {
+		topics = d.spec.Destinations
+	}
+	reader, err := d.newConsumer(client.Subscription{Isolation: g.Isolation, Markers: g.Markers})
+	if err != nil {
+		return nil, err
+	}
+	session, err := d.newSession(g, topics)
+	if err != nil {
+		reader.Close()
+		return nil, err
+	}
+	return &member{
+		driver: d, group: g, session: session, reader: reader, coordinator: groupCoordinator(reader.conn, g.Name),
+		ownership: newOwnership(g.Name), unplaced: partitionSet{},
+	}, nil
+}
+
+func (m *member) Receive(ctx context.Context, into []client.Delivery) (int, error) {
+	for !m.ended {
+		switch {
+		case m.held != nil:
+			m.handle(*m.held)
+		case len(m.session.callbacks) > 0:
+			m.handle(<-m.session.callbacks)
+		case m.reader.taken < len(m.reader.pending):
+			return m.reader.handOut(into), nil
+		case ctx.Err() != nil:
+			return 0, ctx.Err()
+		default:
+			if err := m.fetch(ctx); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return 0, errMemberEnded
+}
+
+// fetch returns early when the session has news.
+func (m *member) fetch(ctx context.Context) error {
+	if err := m.reader.err; err != nil {
+		m.reader.err = nil
+		return err
+	}
+	ctx, wake := context.WithCancel(ctx)
+	defer wake()
+	if err := m.session.watch(wake); err != nil {
+		return fmt.Errorf("taking part in group %s: %w", m.group.Name, err)
+	}
+	if len(m.unplaced) > 0 {
+		// A coordinator that is moving or loading is waited for, as a leader is.
+		if err := m.place(ctx); isFinal(err) {
+			return fmt.Errorf("reading the offsets of group %s: %w", m.group.Name, err)
+		}
+	}
+	if len(m.unplaced) > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, retryPause)
+		defer cancel()
+	}
+	m.reader.poll(ctx)
+	return nil
+}
+
+func (m *member) place(ctx context.Context) error {
+	committed, err := m.driver.fetchOffsets(ctx, m.coordinator, m.unplaced.sorted())
+	starts := make([]history.Position, len(committed))
+	for i, c := range committed {
+		starts[i] = c.Next
+	}
+	m.start(starts)
+	return err
+}
+
+func (m *member) start(at []history.Position) {
+	m.unplaced.remove(at)
+	m.reader.conn.AddConsumePartitions(m.reader.startAt(at))
+}
+
+func (m *member) handle(callback client.Change) {
+	m.held = &callback
+	if m.ownership.ends(callback) {
+		m.tell(m.ownership.lose())
+	}
+	m.tell(m.ownership.apply(callback))
+	m.held = nil
+	m.session.release(callback)
+}
+
+func (m *member) tell(c client.Change, worthTelling bool) {
+	if !worthTelling || m.ended {
+		return
+	}
+	if c.Kind == client.Assigned {
+		m.unplaced.add(c.Partitions)
+	} else {
+		m.unplaced.remove(c.Partitions)
+		m.reader.stop(c.Partitions)
+	}
+	if c.Kind == client.Revoked {
+		m.revoking = setOf(c.Partitions)
+	}
+	if m.group.OnChange != nil {
+		m.group.OnChange(c)
+	}
+	m.revoking = nil
+}
+
+func (m *member) Membership() client.Membership { return m.ownership.Membership }
+
+func (m *member) Seek(to []history.Position) {
+	to = slices.DeleteFunc(slices.Clone(to), func(p history.Position) bool { return !m.ownership.owned.has(p) })
+	m.reader.stop(to)
+	m.start(to)
+}
+
+func (m *member) Rewind() {
+	owned := m.ownership.owned.sorted()
+	m.reader.stop(owned)
+	m.unplaced.add(owned)
+}
+
+func (m *member) Commit(ctx context.Context, next []history.Position, tag uint64) (history.Outcome, error) {
+	if err := m.mayCommit(next); err != nil {
+		return history.Rejected, fmt.Errorf("committing for group %s: %w", m.group.Name, err)
+	}
+	if len(next) == 0 {
+		return history.OK, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	var outcome history.Outcome
+	var err error
+	_ = until(ctx, func() error {
+		outcome, err = m.driver.commitOnce(ctx, m.coordinator, m.Membership(), next, tag)
+		if outcome == history.Rejected && isOutOfStep(err) && m.catchUp(ctx) {
+			outcome, err = m.driver.commitOnce(ctx, m.coordinator, m.Membership(), next, tag)
+		}
+		if outcome == history.Rejected && !isFinal(err) && isAny(err, errNotSent, kerr.CoordinatorLoadInProgress) {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		err = fmt.Errorf("committing for group %s: %w", m.group.Name, err)
+	}
+	return outcome, err
+}
+
+func (m *member) mayCommit(next []history.Position) error {
+	if m.ended {
+		return errMemberEnded
+	}
+	for _, p := range next {
+		if !m.ownership.owned.has(p) && !m.revoking.has(p) {
+			return fmt.Errorf("the member does not own partition %d of destination %d", p.Partition, p.Topic)
+		}
+	}
+	return nil
+}
+
+// catchUp waits for the session's next callback, and takes its generation if the
+// member has kept its partitions. They cannot move before the callback is released.
+func (m *member) catchUp(ctx context.Context) bool {
+	if m.held != nil {
+		return false
+	}
+	select {
+	case callback := <-m.session.callbacks:
+		m.held = &callback
+		if m.ownership.ends(callback) {
+			return false
+		}
+		m.ownership.Generation = callback.Generation
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (m *member) Close() {
+	if m.ended {
+		return
+	}
+	defer m.Abandon()
+	left := m.session.leave()
+	if m.held != nil {
+		m.handle(*m.held)
+	}
+	for {
+		select {
+		case callback := <-m.session.callbacks:
+			m.handle(callback)
+		case <-left:
+			m.tell(m.ownership.lose())
+			return
+		}
+	}
+}
+
+func (m *member) Abandon() {
+	if !m.ended {
+		m.ended = true
+		m.session.close()
+		m.reader.Close()
+	}
+}
