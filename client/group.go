@@ -22,9 +22,8 @@ type Group struct {
 	Name string
 	// Destinations index Spec.Destinations. None means all.
 	Destinations []int32
-	// Cooperative lets a member keep through a rebalance what is not moved.
-	// Otherwise every rebalance revokes everything.
-	Cooperative bool
+	// Assignor must be the same for every member. None means AssignCooperativeSticky.
+	Assignor Assignor
 	// SessionTimeout is how long a crashed member keeps its partitions. Zero means 10 s.
 	SessionTimeout time.Duration
 	// RebalanceTimeout is how long a rebalance waits for a member's next Receive. Zero means a minute.
@@ -36,6 +35,21 @@ type Group struct {
 	// in order with the deliveries. It may call Commit and Seek.
 	OnChange func(Change)
 }
+
+// Assignor is how a group divides its partitions.
+type Assignor string
+
+// The assignors. All but the last revoke every partition at each rebalance.
+const (
+	// AssignRange divides each destination by itself, in runs of partitions.
+	AssignRange Assignor = "range"
+	// AssignRoundRobin deals out the partitions of all destinations.
+	AssignRoundRobin Assignor = "round-robin"
+	// AssignSticky gives back to each member as much as it can.
+	AssignSticky Assignor = "sticky"
+	// AssignCooperativeSticky revokes only the partitions that move.
+	AssignCooperativeSticky Assignor = "cooperative-sticky"
+)
 
 // Membership names one member in one generation of its group.
 type Membership struct {
@@ -73,8 +87,12 @@ type Member interface {
 	Consumer
 	// Commit stores, for each position, the offset to read next. A tag other than
 	// zero is stored with them. A call makes at most one attempt that can have been
-	// applied, and the outcome is Rejected only if none of it was.
+	// applied, and the outcome is Rejected only if none of it was, as when the
+	// member does not own one of the partitions.
 	Commit(ctx context.Context, next []history.Position, tag uint64) (history.Outcome, error)
+	// CommitAsync copies next, and makes one attempt in the background. It calls
+	// done once, from any goroutine. Later commits, changes and Close wait for that.
+	CommitAsync(next []history.Position, tag uint64, done func(Membership, history.Outcome, error))
 	// Membership is that of the last Change, or of a Commit since, which may have
 	// waited for a new generation.
 	Membership() Membership

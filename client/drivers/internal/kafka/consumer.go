@@ -35,12 +35,7 @@ type consumer struct {
 func (d *driver) fetchBytes() int { return max(minFetchBytes, d.spec.FetchBytes) }
 
 func (d *driver) consumerSettings() []client.Setting {
-	assignment := "fixed, without a group or commits"
-	if len(d.spec.Groups) > 0 {
-		assignment = "by a group, with the classic protocol and a sticky assignor"
-	}
 	return named("consumer",
-		"assignment", assignment,
 		"fetch size", fmt.Sprintf("%d bytes a partition, %d in all", d.spec.FetchBytes, d.fetchBytes()),
 		"fetch wait", fmt.Sprintf("for 1 byte, at most %v", fetchMaxWait),
 	)

@@ -1,15 +1,18 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/client"
 )
@@ -25,9 +28,11 @@ var reportedBrokerSettings = []string{"fetch.path", "num.io.threads", "num.netwo
 // describe reads back the settings that are really in force.
 func (d *driver) describe(ctx context.Context, nodes []int32) (client.Deployment, error) {
 	deployment := client.Deployment{Nodes: len(nodes), Replicas: d.spec.Replicas, Library: "github.com/twmb/franz-go"}
-	topic, err := d.describeTopic(ctx)
+	topic, err := d.describeDestinations(ctx)
 	if err != nil {
-		topic = d.topicSettings()
+		if topic = d.topicSettings(); d.spec.Existing {
+			topic = nil
+		}
 		deployment.Warnings = append(deployment.Warnings, fmt.Sprintf(
 			"The broker does not describe the topic's settings (%v), so the promise assumes Kafka's defaults for those that this run did not set.", err))
 	}
@@ -45,9 +50,11 @@ func (d *driver) describe(ctx context.Context, nodes []int32) (client.Deployment
 		d.spec.BatchBytes = limit
 	}
 	deployment.Promise = durability.promise()
+	deployment.Promise.Retention, deployment.Promise.Compaction = cleanupOf(topic)
 
 	deployment.Settings = slices.Concat(d.producerSettings(), d.consumerSettings(),
 		pick("topic", topic, slices.AppendSeq(slices.Clone(reportedTopicSettings), maps.Keys(d.spec.Settings))))
+	d.describeCoordinators(ctx, &deployment)
 	// Many clusters hide these from clients, and no promise depends on them.
 	if broker, err := values(d.admin.DescribeBrokerConfigs(ctx, nodes[0])); err == nil {
 		deployment.Settings = append(deployment.Settings, pick("broker", broker, slices.Clone(reportedBrokerSettings))...)
@@ -55,12 +62,84 @@ func (d *driver) describe(ctx context.Context, nodes []int32) (client.Deployment
 	return deployment, nil
 }
 
+// describeDestinations asks about one of the topics that were created alike. Of
+// topics that existed already, it takes the settings of the least durable.
+func (d *driver) describeDestinations(ctx context.Context) (map[string]string, error) {
+	weakest, err := d.describeTopic(ctx, d.spec.Destinations[0])
+	if err != nil || !d.spec.Existing {
+		return weakest, err
+	}
+	for _, name := range d.spec.Destinations[1:] {
+		settings, err := d.describeTopic(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		weaken(weakest, settings)
+	}
+	return weakest, nil
+}
+
+// describeCoordinators extends the promise to groups and transactions, by the topics that hold their state.
+func (d *driver) describeCoordinators(ctx context.Context, deployment *client.Deployment) {
+	inspect := func(topic string) durability {
+		found, err := d.describeInternal(ctx, topic)
+		if err != nil {
+			deployment.Warnings = append(deployment.Warnings, fmt.Sprintf(
+				"The broker does not describe %s (%v), so the promise assumes that it is replicated as the run's topics are, and not synced to disk.", topic, err))
+			return durability{acks: client.AcksAll, replicas: d.spec.Replicas, minInSync: 1}
+		}
+		deployment.Settings = append(deployment.Settings, named("broker",
+			topic+" replicas", strconv.Itoa(found.replicas), topic+" min.insync.replicas", strconv.Itoa(found.minInSync))...)
+		return found
+	}
+	if len(d.spec.Groups) > 0 {
+		promiseOffsets(&deployment.Promise, inspect("__consumer_offsets"))
+	}
+	if d.spec.Transactions {
+		promiseTransactions(&deployment.Promise, inspect("__transaction_state"), d.abilities.epochPerTransaction)
+	}
+}
+
+// internalTopicWait is for a node that has not yet heard of an internal topic.
+// It is short, since some brokers keep their groups in no topic at all.
+const internalTopicWait = 2 * time.Second
+
+func (d *driver) describeInternal(ctx context.Context, name string) (durability, error) {
+	waiting, cancel := context.WithTimeout(ctx, internalTopicWait)
+	defer cancel()
+	replicas := 0
+	err := untilAnswered(waiting, func() error {
+		request := &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}}
+		reply, err := request.RequestWith(ctx, d.conn)
+		if err != nil {
+			return err
+		}
+		for _, topic := range reply.Topics {
+			if err := kerr.ErrorForCode(topic.ErrorCode); err != nil {
+				return err
+			}
+			for _, p := range topic.Partitions {
+				replicas = min(cmp.Or(replicas, len(p.Replicas)), len(p.Replicas))
+			}
+		}
+		if replicas == 0 {
+			return kerr.UnknownTopicOrPartition
+		}
+		return nil
+	})
+	if err != nil {
+		return durability{}, err
+	}
+	settings, err := d.describeTopic(ctx, name)
+	return durabilityOf(client.Spec{Acks: client.AcksAll, Replicas: replicas}, settings), err
+}
+
 // describeTopic asks again while the node that answers has not heard of the topic.
-func (d *driver) describeTopic(ctx context.Context) (settings map[string]string, err error) {
+func (d *driver) describeTopic(ctx context.Context, name string) (settings map[string]string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	_ = until(ctx, func() error {
-		if settings, err = values(d.admin.DescribeTopicConfigs(ctx, d.spec.Destinations[0])); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		if settings, err = values(d.admin.DescribeTopicConfigs(ctx, name)); errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return err
 		}
 		return nil

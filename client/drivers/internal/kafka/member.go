@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -24,6 +25,9 @@ type member struct {
 	session     *session
 	reader      *consumer
 	coordinator *coordinator
+	// committing counts the commit in the background, which has committer to itself.
+	committing sync.WaitGroup
+	committer  *coordinator
 
 	ownership ownership
 	// unplaced is what is owned, and is not read until its committed offset is known.
@@ -43,6 +47,7 @@ func (d *driver) Join(_ context.Context, g client.Group) (client.Member, error) 
 		return nil, errors.New("a group needs a name")
 	}
 	g.SessionTimeout, g.RebalanceTimeout = cmp.Or(g.SessionTimeout, 10*time.Second), cmp.Or(g.RebalanceTimeout, time.Minute)
+	g.Assignor = cmp.Or(g.Assignor, client.AssignCooperativeSticky)
 	var topics []string
 	for _, i := range g.Destinations {
 		if err := d.checkPositions([]history.Position{{Topic: i}}); err != nil {
@@ -64,7 +69,7 @@ func (d *driver) Join(_ context.Context, g client.Group) (client.Member, error) 
 	}
 	return &member{
 		driver: d, group: g, session: session, reader: reader, coordinator: groupCoordinator(reader.conn, g.Name),
-		ownership: newOwnership(g.Name), unplaced: partitionSet{},
+		committer: groupCoordinator(reader.conn, g.Name), ownership: newOwnership(g.Name), unplaced: partitionSet{},
 	}, nil
 }
 
@@ -96,7 +101,9 @@ func (m *member) fetch(ctx context.Context) error {
 	}
 	ctx, wake := context.WithCancel(ctx)
 	defer wake()
-	if err := m.session.watch(wake); err != nil {
+	if err := m.session.watch(wake); errors.Is(err, kerr.InvalidSessionTimeout) {
+		return unsupported("the broker refuses a session timeout of %v: see its group.min.session.timeout.ms and group.max.session.timeout.ms", m.group.SessionTimeout)
+	} else if err != nil {
 		return fmt.Errorf("taking part in group %s: %w", m.group.Name, err)
 	}
 	if len(m.unplaced) > 0 {
@@ -131,10 +138,12 @@ func (m *member) start(at []history.Position) {
 
 func (m *member) handle(callback client.Change) {
 	m.held = &callback
+	m.committing.Wait()
 	if m.ownership.ends(callback) {
 		m.tell(m.ownership.lose())
 	}
 	m.tell(m.ownership.apply(callback))
+	m.committing.Wait()
 	m.held = nil
 	m.session.release(callback)
 }
@@ -172,69 +181,12 @@ func (m *member) Rewind() {
 	m.unplaced.add(owned)
 }
 
-func (m *member) Commit(ctx context.Context, next []history.Position, tag uint64) (history.Outcome, error) {
-	if err := m.mayCommit(next); err != nil {
-		return history.Rejected, fmt.Errorf("committing for group %s: %w", m.group.Name, err)
-	}
-	if len(next) == 0 {
-		return history.OK, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	var outcome history.Outcome
-	var err error
-	_ = until(ctx, func() error {
-		outcome, err = m.driver.commitOnce(ctx, m.coordinator, m.Membership(), next, tag)
-		if outcome == history.Rejected && isOutOfStep(err) && m.catchUp(ctx) {
-			outcome, err = m.driver.commitOnce(ctx, m.coordinator, m.Membership(), next, tag)
-		}
-		if outcome == history.Rejected && !isFinal(err) && isAny(err, errNotSent, kerr.CoordinatorLoadInProgress) {
-			return err
-		}
-		return nil
-	})
-	if err != nil {
-		err = fmt.Errorf("committing for group %s: %w", m.group.Name, err)
-	}
-	return outcome, err
-}
-
-func (m *member) mayCommit(next []history.Position) error {
-	if m.ended {
-		return errMemberEnded
-	}
-	for _, p := range next {
-		if !m.ownership.owned.has(p) && !m.revoking.has(p) {
-			return fmt.Errorf("the member does not own partition %d of destination %d", p.Partition, p.Topic)
-		}
-	}
-	return nil
-}
-
-// catchUp waits for the session's next callback, and takes its generation if the
-// member has kept its partitions. They cannot move before the callback is released.
-func (m *member) catchUp(ctx context.Context) bool {
-	if m.held != nil {
-		return false
-	}
-	select {
-	case callback := <-m.session.callbacks:
-		m.held = &callback
-		if m.ownership.ends(callback) {
-			return false
-		}
-		m.ownership.Generation = callback.Generation
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 func (m *member) Close() {
 	if m.ended {
 		return
 	}
 	defer m.Abandon()
+	m.committing.Wait()
 	left := m.session.leave()
 	if m.held != nil {
 		m.handle(*m.held)
@@ -255,5 +207,6 @@ func (m *member) Abandon() {
 		m.ended = true
 		m.session.close()
 		m.reader.Close()
+		m.committing.Wait()
 	}
 }

@@ -105,6 +105,9 @@ func (d *driver) fetchOffsets(ctx context.Context, c *coordinator, partitions []
 
 // commitOnce makes one attempt.
 func (d *driver) commitOnce(ctx context.Context, c *coordinator, as client.Membership, next []history.Position, tag uint64) (history.Outcome, error) {
+	if len(next) == 0 {
+		return history.OK, nil
+	}
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Group, request.MemberID, request.Generation = as.Group, as.Member, as.Generation
 	metadata := tagText(tag)

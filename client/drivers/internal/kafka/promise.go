@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -34,6 +35,9 @@ func durabilityOf(spec client.Spec, topic map[string]string) durability {
 func (d durability) promise() history.Promise {
 	var p history.Promise
 	p.NoLoss, p.Text = d.loss()
+	p.DurableOffsets.Unless = []history.Cause{history.PowerCut}
+	// A node that was cut off or paused answers for a while as if it still led.
+	p.FreshReads.Unless = []history.Cause{history.Pause, history.NetworkFault}
 	if d.idempotent {
 		p.Text = append(p.Text, "Each message is written once, even if it is sent again.",
 			"A producer's messages to one partition stay in order, and so do those with one key.")
@@ -70,4 +74,64 @@ func (d durability) loss() (history.Guarantee, []string) {
 	}
 	g.Unless = append(g.Unless, history.PowerCut)
 	return g, append(text, "It is not synced to disk first, so a power cut may lose it.")
+}
+
+// promiseOffsets goes by the topic that holds the groups' offsets.
+func promiseOffsets(p *history.Promise, offsets durability) {
+	p.DurableOffsets, _ = offsets.loss()
+	p.Text = append(p.Text, "An acknowledged offset commit "+offsets.keeping()+".")
+}
+
+// promiseTransactions goes by the topic that holds the transactions' state.
+func promiseTransactions(p *history.Promise, state durability, epochPerTransaction bool) {
+	p.Text = append(p.Text,
+		"A transaction's messages and offsets are committed all or none, a read_committed consumer sees no others, and a fenced producer commits nothing.",
+		"The decision to commit "+state.keeping()+".")
+	if !epochPerTransaction {
+		p.Text = append(p.Text, "The broker has only the first transaction protocol, in which a delayed request can join or end a later transaction, and so tear it.")
+	}
+}
+
+// keeping says how safe a coordinator's record is.
+func (d durability) keeping() string {
+	text := fmt.Sprintf("is on at least %d of %d replicas", min(d.minInSync, d.replicas), d.replicas)
+	switch {
+	case d.replicas == 1:
+		text = "is on one broker"
+	case d.uncleanOK:
+		text += ", yet may be lost in a failover"
+	}
+	if d.fsync {
+		return text + ", and is synced to disk"
+	}
+	return text + ", and is not synced to disk"
+}
+
+// cleanupOf says whether a topic may drop messages while a run lasts.
+func cleanupOf(topic map[string]string) (retention, compaction bool) {
+	policy := cmp.Or(topic["cleanup.policy"], "delete")
+	bytes, bytesErr := strconv.ParseInt(topic["retention.bytes"], 10, 64)
+	ms, msErr := strconv.ParseInt(topic["retention.ms"], 10, 64)
+	limited := bytesErr == nil && bytes >= 0 || msErr == nil && ms >= 0 && ms < runRetention.Milliseconds()
+	return limited && strings.Contains(policy, "delete"), strings.Contains(policy, "compact")
+}
+
+// weaken lowers one topic's settings to another's, where those promise or allow less.
+func weaken(topic, other map[string]string) {
+	for _, name := range []string{"min.insync.replicas", "max.message.bytes", "retention.bytes", "retention.ms"} {
+		// Unsigned, the -1 that means no limit is the largest.
+		have, _ := strconv.ParseInt(topic[name], 10, 64)
+		if less, err := strconv.ParseInt(other[name], 10, 64); err == nil && uint64(less) < uint64(have) {
+			topic[name] = other[name]
+		}
+	}
+	if other["flush.messages"] != "1" {
+		topic["flush.messages"] = other["flush.messages"]
+	}
+	if strings.EqualFold(other["unclean.leader.election.enable"], "true") {
+		topic["unclean.leader.election.enable"] = "true"
+	}
+	if topic["cleanup.policy"] != other["cleanup.policy"] {
+		topic["cleanup.policy"] = "compact,delete"
+	}
 }

@@ -19,6 +19,8 @@ const (
 	// partitionsPerRequest stays under the 10,000 records that Kafka's controller
 	// writes for one request: one for each partition, topic and setting.
 	partitionsPerRequest = 500
+	// runRetention is longer than any run, yet finite, for the topic of a run that was killed.
+	runRetention = 8 * 24 * time.Hour
 
 	defaultMaxBatchBytes = 1_048_588
 	// batchOverheadBytes is more than the framing of a batch of one message.
@@ -87,8 +89,7 @@ func (d *driver) topicSettings() map[string]string {
 	settings := map[string]string{
 		"cleanup.policy":  "delete",
 		"retention.bytes": "-1",
-		// Longer than any run, yet finite, for the topic of a run that was killed.
-		"retention.ms": strconv.FormatInt((8 * 24 * time.Hour).Milliseconds(), 10),
+		"retention.ms":    strconv.FormatInt(runRetention.Milliseconds(), 10),
 	}
 	if d.spec.BatchBytes > defaultMaxBatchBytes {
 		settings["max.message.bytes"] = strconv.Itoa(d.spec.BatchBytes)

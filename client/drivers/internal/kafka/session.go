@@ -15,6 +15,13 @@ import (
 // leaveTimeout bounds a clean exit. Failing that, the session times out.
 const leaveTimeout = 5 * time.Second
 
+var balancers = map[client.Assignor]func() kgo.GroupBalancer{
+	client.AssignRange:             kgo.RangeBalancer,
+	client.AssignRoundRobin:        kgo.RoundRobinBalancer,
+	client.AssignSticky:            kgo.StickyBalancer,
+	client.AssignCooperativeSticky: kgo.CooperativeStickyBalancer,
+}
+
 // session is a client that takes part in a group, and fetches nothing. The
 // library's callbacks wait for the member's goroutine, so no partition moves
 // while a batch is being processed.
@@ -33,6 +40,10 @@ type session struct {
 var _ kgo.HookGroupManageError = (*session)(nil)
 
 func (d *driver) newSession(g client.Group, topics []string) (*session, error) {
+	balancer, known := balancers[g.Assignor]
+	if !known {
+		return nil, unsupported("the Kafka driver has no %q assignor", g.Assignor)
+	}
 	life, end := context.WithCancel(context.Background())
 	s := &session{end: end, callbacks: make(chan client.Change, 1), handled: make(chan struct{}, 1), wake: func() {}}
 	callback := func(kind client.ChangeKind) func(context.Context, *kgo.Client, map[string][]int32) {
@@ -47,16 +58,12 @@ func (d *driver) newSession(g client.Group, topics []string) (*session, error) {
 			s.handOver(life, c)
 		}
 	}
-	balancer := kgo.StickyBalancer()
-	if g.Cooperative {
-		balancer = kgo.CooperativeStickyBalancer()
-	}
 	var err error
 	s.conn, err = d.connect(
 		kgo.WithContext(life),
 		kgo.ConsumerGroup(g.Name),
 		kgo.ConsumeTopics(topics...),
-		kgo.Balancers(balancer),
+		kgo.Balancers(balancer()),
 		kgo.SessionTimeout(g.SessionTimeout),
 		kgo.RebalanceTimeout(g.RebalanceTimeout),
 		kgo.HeartbeatInterval(min(g.SessionTimeout/10, time.Second)),
