@@ -32,7 +32,7 @@ func offsetsPartition(topic *controller.Topic, group string) txn.Partition {
 // enrollOffsets sees to it that a group's offsets, which this node must
 // coordinate, are part of a producer's open transaction. Add is the second protocol.
 func (s *session) enrollOffsets(ctx context.Context, transactionalID string, producerID int64, epoch int16, group string, add bool) (coordinator.Transaction, error) {
-	tx := coordinator.Transaction{ProducerID: producerID, ProducerEpoch: epoch}
+	tx := coordinator.Transaction{ProducerID: producerID, ProducerEpoch: epoch, SecondProtocol: add}
 	var topic *controller.Topic
 	s.Quorum.View(func(state *controller.State) { topic = state.TopicByName(controller.OffsetsTopic) })
 	if topic == nil {

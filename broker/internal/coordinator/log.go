@@ -68,13 +68,18 @@ func (t *Term[M]) write(tx Transaction) error {
 	} else {
 		b = batch.BuildTransactional(tx.ProducerID, tx.ProducerEpoch, step.WallMillis, records)
 	}
-	receipt, err := t.shard.lead.Append(b, tx.Guard, step.WallMillis)
+	receipt, err := t.shard.lead.Append(b, partition.Terms{
+		AllInSync: true, NowMillis: step.WallMillis, Guard: tx.Guard, SecondProtocol: tx.SecondProtocol,
+	})
 	switch {
-	case tx.ProducerID != NoProducer && (errors.Is(err, kerr.InvalidProducerEpoch) || errors.Is(err, kerr.InvalidTxnState)):
-		return err
-	case err != nil:
+	case err == nil:
+	case tx.ProducerID == NoProducer || errors.Is(err, kerr.KafkaStorageError):
 		t.end(err)
-		return t.refusal()
+		return refusalFor(err)
+	case errors.Is(err, kerr.InvalidProducerEpoch), errors.Is(err, kerr.InvalidTxnState):
+		return err
+	default:
+		return refusalFor(err)
 	}
 	t.logEnd = receipt.NextOffset
 	t.apply(Entry{Offset: receipt.BaseOffset, Records: step.Records, ProducerID: tx.ProducerID, Live: true})

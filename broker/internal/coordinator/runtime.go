@@ -119,6 +119,8 @@ type Transaction struct {
 	ProducerID    int64
 	ProducerEpoch int16
 	Guard         partition.Guard
+	// SecondProtocol says that the transaction's epoch will end with it.
+	SecondProtocol bool
 }
 
 // DoWithin is Do with records that belong to a transaction. The log may refuse

@@ -89,7 +89,7 @@ func ask[M Machine, T any](ctx context.Context, t *Term[M], tx Transaction, oper
 	case result = <-replied:
 		return result, nil
 	case <-t.ctx.Done():
-		err = t.refusal()
+		err = refusalFor(context.Cause(t.ctx))
 	case <-ctx.Done():
 		err = kerr.CoordinatorNotAvailable
 	}
@@ -108,9 +108,9 @@ func (t *Term[M]) admit(tx Transaction, operation func(M, *Step)) error {
 	return t.run(tx, operation)
 }
 
-// refusal is what clients are told once the term has ended.
-func (t *Term[M]) refusal() error {
-	if cause := context.Cause(t.ctx); errors.Is(cause, kerr.NotEnoughReplicas) || errors.Is(cause, kerr.NotEnoughReplicasAfterAppend) {
+// refusalFor returns what clients are told of a failed write, or of a term's end.
+func refusalFor(cause error) error {
+	if errors.Is(cause, kerr.NotEnoughReplicas) || errors.Is(cause, kerr.NotEnoughReplicasAfterAppend) {
 		return kerr.CoordinatorNotAvailable
 	}
 	return kerr.NotCoordinator
@@ -119,7 +119,7 @@ func (t *Term[M]) refusal() error {
 // run takes one step. It needs mu.
 func (t *Term[M]) run(tx Transaction, operation func(M, *Step)) error {
 	if t.ctx.Err() != nil {
-		return t.refusal()
+		return refusalFor(context.Cause(t.ctx))
 	}
 	t.step = Step{Now: time.Now(), WallMillis: t.shard.options.Wall().UnixMilli()}
 	returned := false
@@ -194,7 +194,7 @@ func (t *Term[M]) release(committed int64) (next int64, more bool) {
 	return 0, false
 }
 
-// arm only ever moves the timer forward: a deadline that is put off, as by every
+// arm only ever brings the timer nearer: a deadline that is put off, as by every
 // heartbeat, costs one early tick. It needs mu.
 func (t *Term[M]) arm() {
 	deadline := t.machine.Deadline()

@@ -38,18 +38,18 @@ func (l Lead) check() error {
 	return l.partition.checkLeads(l.role, seglog.NoEpoch)
 }
 
-// Append writes a batch that the broker has built, with acks=all.
-func (l Lead) Append(b batch.Batch, guard Guard, nowMillis int64) (Receipt, error) {
+// Append writes a batch that the broker has built, whatever its size.
+func (l Lead) Append(b batch.Batch, terms Terms) (Receipt, error) {
 	p := l.partition
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := l.check(); err != nil {
 		return Receipt{}, err
 	}
-	return p.appendLocked(b, l.role, Terms{AllInSync: true, NowMillis: nowMillis, Guard: guard})
+	return p.appendLocked(b, l.role, terms)
 }
 
-// AppendMarker is the Partition's, in this epoch only.
+// AppendMarker ends a producer's transaction. RaisesEpoch says that the marker's epoch is above the transaction's.
 func (l Lead) AppendMarker(m batch.Marker, raisesEpoch bool) (Receipt, error) {
 	p := l.partition
 	p.mu.Lock()
