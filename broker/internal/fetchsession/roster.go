@@ -111,6 +111,7 @@ func (r *Roster[S]) Answer(results []wire.FetchResult) []wire.FetchResult {
 			m.due = false
 		}
 	}
-	r.due, r.served = append(passedOver, served...), served
+	r.due, r.served = passedOver, served
+	r.due = append(r.due, served...)
 	return news
 }

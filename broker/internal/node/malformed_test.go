@@ -35,7 +35,7 @@ func TestMalformedRequestCostsOnlyItsConnection(t *testing.T) {
 		"huge metadata":  {0x04, 0, 0, 0, 0, 3},
 		"unknown key":    {0, 0, 0, 10, 0x7f, 0, 0, 0, 0, 0, 0, 0, 0, 0},
 		"long client id": {0, 0, 0, 10, 0, 3, 0, 0, 0, 0, 0, 0, 0x7f, 0},
-		"unserved key":   frame(new(kmsg.JoinGroupRequest), 0),
+		"unserved key":   frame(new(kmsg.LeaderAndISRRequest), 0),
 		"old produce":    frame(&kmsg.ProduceRequest{Version: 2}, 0),
 		"new fetch":      frame(&kmsg.FetchRequest{Version: 19}, 0),
 		"cut body":       resized(produce[:len(produce)-10]),

@@ -50,7 +50,7 @@ func (r *rig) wantServedCount(what string, want int) {
 }
 
 func TestFloodWaitsForMemoryAndLosesNothing(t *testing.T) {
-	underPressure(t, func(t *testing.T, r *rig) {
+	underPressure(t, func(_ *testing.T, r *rig) {
 		for range 3 * inMemory {
 			r.write(frames(blocking, frameBytes, 1))
 		}
@@ -66,7 +66,7 @@ func TestFloodWaitsForMemoryAndLosesNothing(t *testing.T) {
 }
 
 func TestHugeRequestsHoldUpNoOrdinaryOne(t *testing.T) {
-	underPressure(t, func(t *testing.T, r *rig) {
+	underPressure(t, func(_ *testing.T, r *rig) {
 		for range 4 {
 			r.write(frames(blocking, budgetBytes/4, 1))
 		}
