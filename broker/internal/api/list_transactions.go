@@ -24,7 +24,7 @@ func (s *session) listTransactions(req *kmsg.ListTransactionsRequest) *kmsg.List
 	matches := func(state txn.State, nowMillis int64) bool {
 		_, named := slices.BinarySearch(req.ProducerIDFilters, state.Producer.ID)
 		return (len(req.StateFilters) == 0 || phases[state.Phase]) && (len(req.ProducerIDFilters) == 0 || named) &&
-			(req.DurationFilterMillis < 0 || state.Open() && nowMillis-state.StartMillis > req.DurationFilterMillis)
+			(req.DurationFilterMillis < 0 || nowMillis-state.StartMillis > req.DurationFilterMillis)
 	}
 	ctx, cancel := s.within(0)
 	defer cancel()

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
 )
 
 // maxHeldSteps bounds the steps that wait for a commit.
@@ -43,6 +45,9 @@ func newTerm[M Machine](s *shard[M]) *Term[M] {
 	t.machine = s.options.New(t)
 	return t
 }
+
+// Partition names the partition that holds the machine's log.
+func (t *Term[M]) Partition() controller.PartitionID { return t.shard.lead.ID() }
 
 // Epoch returns the partition's leader epoch, which ranks this coordinator among those before and after it.
 func (t *Term[M]) Epoch() int32 { return t.shard.lead.Epoch() }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/seglog"
 )
 
@@ -27,6 +28,9 @@ func (p *Partition) Lead() (lead Lead, leads bool) {
 	r := p.role.Load()
 	return Lead{p, r}, r.leads
 }
+
+// ID names the partition.
+func (l Lead) ID() controller.PartitionID { return l.partition.ID }
 
 // Epoch returns the leader epoch.
 func (l Lead) Epoch() int32 { return l.role.epoch }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
+	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/refusal"
 )
 
@@ -30,6 +31,7 @@ func readPartition(r *kbin.Reader) Partition { return Partition{r.CompactString(
 func (req *Enrollment) encode() []byte {
 	buf := kbin.AppendCompactString(append(make([]byte, 0, 128), enrollCall), req.TransactionalID)
 	buf = kbin.AppendBool(kbin.AppendInt16(kbin.AppendInt64(buf, req.ProducerID), req.ProducerEpoch), req.Add)
+	buf = kbin.AppendInt32(buf, req.latestEpoch)
 	for _, p := range req.Partitions {
 		buf = appendPartition(buf, p)
 	}
@@ -39,6 +41,7 @@ func (req *Enrollment) encode() []byte {
 func (m *marking) encode() []byte {
 	buf := kbin.AppendInt16(kbin.AppendInt64(append(make([]byte, 0, 128), markCall), m.marker.ProducerID), m.marker.ProducerEpoch)
 	buf = kbin.AppendBool(kbin.AppendBool(kbin.AppendInt32(buf, m.marker.CoordinatorEpoch), m.marker.Commit), m.raised)
+	buf = kbin.AppendInt32(kbin.AppendUuid(buf, m.from.Topic), m.from.Index)
 	for _, to := range m.targets {
 		buf = kbin.AppendInt32(kbin.AppendUuid(appendPartition(buf, to.Partition), to.topicID), to.leaderEpoch)
 	}
@@ -50,13 +53,14 @@ func decodeCall(request []byte) (enrollment *Enrollment, m *marking, err error) 
 	r := &kbin.Reader{Src: request}
 	switch r.Int8() {
 	case enrollCall:
-		enrollment = &Enrollment{TransactionalID: r.CompactString(), ProducerID: r.Int64(), ProducerEpoch: r.Int16(), Add: r.Bool()}
+		enrollment = &Enrollment{TransactionalID: r.CompactString(), ProducerID: r.Int64(), ProducerEpoch: r.Int16(), Add: r.Bool(), latestEpoch: r.Int32()}
 		for r.Ok() && len(r.Src) > 0 {
 			enrollment.Partitions = append(enrollment.Partitions, readPartition(r))
 		}
 	case markCall:
 		m = &marking{
 			marker: batch.Marker{ProducerID: r.Int64(), ProducerEpoch: r.Int16(), CoordinatorEpoch: r.Int32(), Commit: r.Bool()}, raised: r.Bool(),
+			from: controller.PartitionID{Topic: r.Uuid(), Index: r.Int32()},
 		}
 		for r.Ok() && len(r.Src) > 0 {
 			m.targets = append(m.targets, target{readPartition(r), r.Uuid(), r.Int32()})

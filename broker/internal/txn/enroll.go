@@ -16,11 +16,19 @@ type Enrollment struct {
 	Partitions      []Partition
 	// Add adds them, and begins a transaction if none is open. Without it they are only looked for.
 	Add bool
+
+	// latestEpoch is that of the latest coordinator that the asker knows of. One that has been
+	// replaced, and has yet to learn it, would vouch for a transaction that its successor has ended.
+	latestEpoch int32
 }
 
 // Enroll replies with an error, or nil, for each partition.
 func (m *Machine) Enroll(step *coordinator.Step, req Enrollment, reply func([]error)) {
 	refuse := func(err error) { reply(req.all(err)) }
+	if m.epoch < req.latestEpoch {
+		refuse(kerr.NotCoordinator)
+		return
+	}
 	e := m.byID[req.TransactionalID]
 	if err := e.checkHolder(Producer{req.ProducerID, req.ProducerEpoch}); err != nil {
 		refuse(err)

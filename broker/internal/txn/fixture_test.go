@@ -49,7 +49,7 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) replay() *Machine {
 	limits := Limits{MaxTimeoutMillis: timeout.Milliseconds(), IDExpiryMillis: expiry.Milliseconds()}
-	m := NewMachine(limits, func(d Decision) { r.marking = append(r.marking, d) })
+	m := NewMachine(limits, 0, func(d Decision) { r.marking = append(r.marking, d) })
 	for key, value := range r.log {
 		if err := m.Apply(coordinator.Entry{Records: []coordinator.Record{{Key: []byte(key), Value: value}}}); err != nil {
 			r.t.Fatal(err)

@@ -42,6 +42,7 @@ type Decision struct {
 // Machine coordinates transactional ids. It is a coordinator.Machine.
 type Machine struct {
 	limits Limits
+	epoch  int32
 	mark   func(Decision)
 	byID   map[string]*entry
 	agenda agenda
@@ -63,10 +64,10 @@ type heldRequest struct {
 	fail  func(error)
 }
 
-// NewMachine returns a machine with no ids. It calls mark, as an effect, to have
-// a decision's markers written, and is to be told by Marked when they all are.
-func NewMachine(limits Limits, mark func(Decision)) *Machine {
-	return &Machine{limits: limits, mark: mark, byID: map[string]*entry{}}
+// NewMachine returns a machine with no ids, for one coordinator epoch. It calls mark, as
+// an effect, to have a decision's markers written, and is to be told by Marked when they all are.
+func NewMachine(limits Limits, epoch int32, mark func(Decision)) *Machine {
+	return &Machine{limits: limits, epoch: epoch, mark: mark, byID: map[string]*entry{}}
 }
 
 // Apply replays the log. What the machine writes itself it knows already.

@@ -36,6 +36,16 @@ func TestVerificationFindsOnlyThePartitionsOfAnOpenTransaction(t *testing.T) {
 	r.refused(r.enroll(p, false, a), kerr.InvalidTxnState)
 }
 
+func TestACoordinatorKnownToBeReplacedVouchesForNothing(t *testing.T) {
+	r := newRig(t)
+	p := r.ok(r.init(Nobody))
+	r.ok(r.add(p, a))
+	r.refused(r.ask(func(step *coordinator.Step, reply func(Grant)) {
+		req := Enrollment{TransactionalID: name, ProducerID: p.ID, Partitions: []Partition{a}, latestEpoch: 1}
+		r.machine.Enroll(step, req, func(errs []error) { reply(Grant{Err: errs[0]}) })
+	}), kerr.NotCoordinator)
+}
+
 func TestTheNextTransactionWaitsForTheMarkersButNotForEver(t *testing.T) {
 	r := newRig(t)
 	p := r.ok(r.init(Nobody))
@@ -176,8 +186,9 @@ func TestRecordsAreInKafkasFormat(t *testing.T) {
 
 func TestCallsSurviveEncodingAndTruncatedOnesAreRefused(t *testing.T) {
 	r := newRig(t)
-	enrollment := &Enrollment{TransactionalID: name, ProducerID: 7, ProducerEpoch: 3, Partitions: []Partition{a, c}, Add: true}
+	enrollment := &Enrollment{TransactionalID: name, ProducerID: 7, ProducerEpoch: 3, Partitions: []Partition{a, c}, Add: true, latestEpoch: 6}
 	m := &marking{raised: true, targets: []target{{b, [16]byte{9}, 4}}}
+	m.from.Topic[0], m.from.Index = 8, 2
 	m.marker.ProducerID, m.marker.ProducerEpoch, m.marker.CoordinatorEpoch = 7, 3, 5
 	for request, want := range map[string][]any{
 		string(enrollment.encode()): {enrollment, (*marking)(nil), nil},

@@ -25,8 +25,10 @@ const (
 // would end the producer's next transaction. Calls to one node keep their order,
 // and the leader epoch rules out the attempts that went to another.
 type marking struct {
-	marker  batch.Marker
-	raised  bool
+	marker batch.Marker
+	raised bool
+	// from is the coordinator's partition.
+	from    controller.PartitionID
 	targets []target
 }
 
@@ -38,8 +40,8 @@ type target struct {
 
 // writeMarkers reports true once every partition that still exists has
 // committed the marker. It gives up only when ctx ends, as it does for a coordinator that has been replaced.
-func (s *Service) writeMarkers(ctx context.Context, decision Decision, coordinatorEpoch int32) bool {
-	template := marking{raised: decision.Raised, marker: batch.Marker{
+func (s *Service) writeMarkers(ctx context.Context, decision Decision, from controller.PartitionID, coordinatorEpoch int32) bool {
+	template := marking{from: from, raised: decision.Raised, marker: batch.Marker{
 		ProducerID: decision.Producer.ID, ProducerEpoch: decision.Producer.Epoch, CoordinatorEpoch: coordinatorEpoch, Commit: decision.Commit,
 	}}
 	left := decision.Partitions
@@ -116,6 +118,7 @@ func (s *Service) withoutDeleted(ctx context.Context, unknown []Partition) (kept
 
 // markHere appends at once, and leaves only the commits to wait for.
 func (s *Service) markHere(m *marking) outcomes {
+	s.latestEpoch(m.from, m.marker.CoordinatorEpoch)
 	errs, waits := make([]error, len(m.targets)), make([]partition.Pending, len(m.targets))
 	for i, to := range m.targets {
 		waits[i], errs[i] = s.appendMarker(m, to)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -43,18 +44,24 @@ type Service struct {
 	options        Options
 	caller         *peer.Caller
 	stopResponding func()
+
+	mu sync.Mutex
+	// epochs has the latest epoch heard of for each coordinator. A marker may bring it before the metadata does.
+	epochs map[controller.PartitionID]int32
 }
 
 // Start serves other nodes until Close.
 func Start(options Options) *Service {
-	s := &Service{options: options, caller: options.Network.NewCaller(peer.Transactions, options.Self.Epoch)}
+	s := &Service{
+		options: options, caller: options.Network.NewCaller(peer.Transactions, options.Self.Epoch), epochs: map[controller.PartitionID]int32{},
+	}
 	limits := Limits{MaxTimeoutMillis: options.Settings.MaxTimeoutMillis, IDExpiryMillis: options.Settings.IDExpiryMillis}
 	s.Machines = coordinator.Start(coordinator.Options[*Machine]{
 		Topic: controller.TransactionsTopic, Partitions: options.Partitions, Wall: options.Wall, Logger: options.Logger,
 		New: func(term *coordinator.Term[*Machine]) *Machine {
-			return NewMachine(limits, func(decision Decision) {
+			return NewMachine(limits, term.Epoch(), func(decision Decision) {
 				term.Go(func(ctx context.Context) {
-					if s.writeMarkers(ctx, decision, term.Epoch()) {
+					if s.writeMarkers(ctx, decision, term.Partition(), term.Epoch()) {
 						term.Post(func(m *Machine, step *coordinator.Step) { m.Marked(step, decision.TransactionalID) })
 					}
 				})
@@ -122,7 +129,9 @@ func (s *Service) enrollAnywhere(ctx context.Context, req Enrollment) []error {
 	node := int32(controller.NoLeader)
 	s.options.Quorum.View(func(state *controller.State) {
 		if topic := state.TopicByName(controller.TransactionsTopic); topic != nil {
-			node = topic.Partitions[coordinator.PartitionFor(req.TransactionalID, len(topic.Partitions))].Leader
+			index := coordinator.PartitionFor(req.TransactionalID, len(topic.Partitions))
+			node = topic.Partitions[index].Leader
+			req.latestEpoch = s.latestEpoch(controller.PartitionID{Topic: topic.ID, Index: index}, topic.Partitions[index].LeaderEpoch)
 		}
 	})
 	switch node {
@@ -134,6 +143,14 @@ func (s *Service) enrollAnywhere(ctx context.Context, req Enrollment) []error {
 		return s.EnrollHere(ctx, req)
 	}
 	return s.call(node, req.encode(), len(req.Partitions))(ctx)
+}
+
+// latestEpoch notes an epoch of a coordinator, and returns the latest so far.
+func (s *Service) latestEpoch(of controller.PartitionID, heard int32) int32 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.epochs[of] = max(s.epochs[of], heard)
+	return s.epochs[of]
 }
 
 // outcomes waits for what became of each partition of a request.

@@ -69,9 +69,6 @@ type State struct {
 // Ending reports whether a transaction is decided, and its markers are being written.
 func (s *State) Ending() bool { return s.Phase == prepareCommit || s.Phase == prepareAbort }
 
-// Open reports whether a transaction may be holding back its partitions.
-func (s *State) Open() bool { return s.Phase == ongoing || s.Ending() }
-
 // ended reports whether the last transaction was decided this way.
 func (s *State) ended(commit bool) bool {
 	if commit {
