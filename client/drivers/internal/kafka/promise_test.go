@@ -47,3 +47,29 @@ func TestOnlyARefusalOfTheMessageItselfIsAFailure(t *testing.T) {
 		t.Errorf("a message that is too large gives outcome %d, want rejected", got)
 	}
 }
+
+func TestOffsetsArePromisedByTheirOwnTopic(t *testing.T) {
+	for want, offsets := range map[string]durability{
+		"[power cut]":          {replicas: 3},
+		"[failover power cut]": {replicas: 3, uncleanOK: true},
+		"[]":                   {replicas: 1, fsync: true},
+	} {
+		offsets.acks = client.AcksAll
+		p := durability{acks: client.AcksNone}.promise()
+		if promiseOffsets(&p, offsets); fmt.Sprint(p.DurableOffsets.Unless) != want || p.DurableOffsets.Waived {
+			t.Errorf("%+v promises %+v, want unless %s", offsets, p.DurableOffsets, want)
+		}
+	}
+}
+
+func TestExistingTopicsPromiseWhatTheWeakestDoes(t *testing.T) {
+	topic := (&driver{spec: client.Spec{Replicas: 3, Settings: map[string]string{"flush.messages": "1"}}}).topicSettings()
+	if retention, compaction := cleanupOf(topic); retention || compaction {
+		t.Errorf("a run's own topic has retention %v and compaction %v", retention, compaction)
+	}
+	weaken(topic, map[string]string{"min.insync.replicas": "1", "retention.bytes": "1000", "retention.ms": "-1", "cleanup.policy": "compact"})
+	retention, compaction := cleanupOf(topic)
+	if got := durabilityOf(client.Spec{}, topic); got.minInSync != 1 || got.fsync || !retention || !compaction {
+		t.Errorf("the weakest settings are %v", topic)
+	}
+}

@@ -1,0 +1,48 @@
+package kafka
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/brokerlab/brokerlab/broker/brokertest"
+	"github.com/brokerlab/brokerlab/chaos/testbed"
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/drivertest"
+	"github.com/brokerlab/brokerlab/internal/testenv"
+)
+
+func system(seeds []string) drivertest.System {
+	return drivertest.System{
+		Open:    func(ctx context.Context) (client.Driver, error) { return Open(ctx, seeds) },
+		Pattern: client.PatternLog, Groups: true, Transactions: true, SessionTimeout: time.Second,
+	}
+}
+
+func TestContractOnTheReferenceBroker(t *testing.T) {
+	s := system(brokertest.New(t).Addrs())
+	d, err := s.Open(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	if err := d.(*driver).learnAbilities(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.Groups, s.Transactions = d.(*driver).abilities.groups() == nil, d.(*driver).abilities.transactions() == nil
+	drivertest.Run(t, s)
+}
+
+func TestContractOnApacheKafka(t *testing.T) {
+	testenv.NeedKafka(t)
+	cluster, err := testbed.Launch(t.Context(), testbed.Options{System: "kafka", QuickStart: true, Dir: t.TempDir(), LogDir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := cluster.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	drivertest.Run(t, system(cluster.Addresses()))
+}
