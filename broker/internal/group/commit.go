@@ -56,10 +56,10 @@ func (m *Machine) Commit(step *coordinator.Step, req Commit) {
 	}
 }
 
-// Refuse gives err to each offset that has no error yet.
+// Refuse gives err to every offset, unless it is nil.
 func Refuse(offsets []Offset, err error) {
-	for i := range offsets {
-		if offsets[i].Err == nil {
+	if err != nil {
+		for i := range offsets {
 			offsets[i].Err = err
 		}
 	}

@@ -19,7 +19,12 @@ const (
 
 // watchExpiry follows any change that may let something of the group expire sooner.
 func (m *Machine) watchExpiry(g *group, now time.Time) {
-	m.timers.setNoLater(&g.expiry, now.Add(settings.Millis(m.settings.OffsetsRetentionCheckMillis)))
+	m.timers.setNoLater(&g.expiry, now.Add(m.expiryWait(0)))
+}
+
+// expiryWait is no shorter than the check interval, so that a busy group is not walked after each commit.
+func (m *Machine) expiryWait(millis int64) time.Duration {
+	return settings.Millis(min(max(millis, m.settings.OffsetsRetentionCheckMillis), maxExpiryWaitMillis))
 }
 
 // TopicsDeleted has the next Tick remove the offsets of topics that are gone. They are hidden already.
@@ -35,7 +40,7 @@ func (m *Machine) TopicsDeleted(step *coordinator.Step) {
 }
 
 // expire removes the group's offsets that are due, and the group once it has
-// nothing left. It comes again when the next can be due, but not within the check interval.
+// nothing left. It comes again when the next can be due.
 func (m *Machine) expire(step *coordinator.Step, g *group) {
 	subscribed := g.subscriptions()
 	next, left := int64(never), len(g.offsets)
@@ -55,8 +60,7 @@ func (m *Machine) expire(step *coordinator.Step, g *group) {
 		return
 	}
 	if next != never {
-		wait := max(min(next-step.WallMillis, maxExpiryWaitMillis), m.settings.OffsetsRetentionCheckMillis)
-		m.timers.set(&g.expiry, step.Now.Add(settings.Millis(wait)))
+		m.timers.set(&g.expiry, step.Now.Add(m.expiryWait(next-step.WallMillis)))
 	}
 }
 
