@@ -45,7 +45,8 @@ type cluster struct {
 	cuts  map[[2]int32]int
 	// wiped is the node, or 0, that has lost its folder and does not vote yet.
 	wiped int32
-	// partitions follows the topic under test.
+	// watched has the topics under test, and partitions follows theirs in the order of creation.
+	watched    []string
 	partitions []*tracked
 	// changed is closed at the next change to one of them.
 	changed chan struct{}
@@ -78,7 +79,7 @@ func newCluster(t *testing.T, j *journal, nodes int, given map[string]string) *c
 	}
 	c := &cluster{
 		journal: j, t: t, settings: parsed, network: simnet.New(), luck: rand.New(rand.NewPCG(1, 1)), starved: map[int32]*atomic.Int32{},
-		disks: map[int32]*vfs.Mem{}, lives: map[int32]*life{}, cuts: map[[2]int32]int{}, changed: make(chan struct{}),
+		disks: map[int32]*vfs.Mem{}, lives: map[int32]*life{}, cuts: map[[2]int32]int{}, changed: make(chan struct{}), watched: []string{topic},
 	}
 	for i := range int32(nodes) {
 		c.ids, c.disks[i+1], c.starved[i+1] = append(c.ids, i+1), vfs.NewMem(), new(atomic.Int32)

@@ -282,18 +282,19 @@ func (n *nemesis) breakDisk(id int32, logsOnly bool) (undo func()) {
 }
 
 func (n *nemesis) moveLeader(partition, leader int32) {
-	to := pick(n.random, n.partition(partition).Replicas...)
+	p := n.partition(partition)
+	to := pick(n.random, p.Replicas...)
 	if l, node := n.lifeOf(leader); node != nil {
 		n.undoing.Go(func() {
 			ctx, cancel := context.WithTimeout(l.ctx, 3*time.Second)
 			defer cancel()
-			n.notef("move partition %d from %d to %d: %v", partition, leader, to, node.MoveLeader(ctx, topic, partition, to))
+			n.notef("move partition %d from %d to %d: %v", partition, leader, to, node.MoveLeader(ctx, p.name, p.id.Index, to))
 		})
 	}
 }
 
 func (n *nemesis) deleteRecords(partition, leader int32) {
-	if leader == controller.NoLeader {
+	if leader == controller.NoLeader || int(partition) >= len(n.ledgers) {
 		return
 	}
 	below := n.ledgers[partition].allowDeletion(pick[int64](n.random, 0, 0, 1, 2, 20))

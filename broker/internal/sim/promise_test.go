@@ -17,6 +17,7 @@ const topic = "t"
 // leader has been elected uncleanly.
 type tracked struct {
 	controller.Partition
+	name   string
 	id     controller.PartitionID
 	quorum int
 	lossy  []int32
@@ -26,17 +27,39 @@ type tracked struct {
 
 // track needs mu.
 func (c *cluster) track(state *controller.State) {
-	t := state.TopicByName(topic)
-	if t == nil {
-		return
-	}
-	for i, now := range t.Partitions {
-		if i == len(c.partitions) {
-			c.partitions = append(c.partitions, &tracked{Partition: now, id: controller.PartitionID{Topic: t.ID, Index: int32(i)}, quorum: t.Quorum()})
+	for _, name := range c.watched {
+		if t := state.TopicByName(name); t != nil {
+			c.trackTopic(state, t)
 		}
-		p := c.partitions[i]
+	}
+}
+
+// watch puts other topics under test, before they are created.
+func (c *cluster) watch(names ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.watched = names
+}
+
+// trackedAs returns nil for a partition that is not under test. It needs mu.
+func (c *cluster) trackedAs(t *controller.Topic, index int) *tracked {
+	for _, p := range c.partitions {
+		if p.id == (controller.PartitionID{Topic: t.ID, Index: int32(index)}) {
+			return p
+		}
+	}
+	return nil
+}
+
+func (c *cluster) trackTopic(state *controller.State, t *controller.Topic) {
+	for i, now := range t.Partitions {
+		p := c.trackedAs(t, i)
+		if p == nil {
+			p = &tracked{Partition: now, name: t.Name, id: controller.PartitionID{Topic: t.ID, Index: int32(i)}, quorum: t.Quorum()}
+			c.partitions = append(c.partitions, p)
+		}
 		if now.Version > p.Version {
-			c.notef("  partition %d: %+v", i, now)
+			c.notef("  partition %d of %s: %+v", i, t.Name, now)
 			c.noteElection(state, p, now, t.UncleanElection)
 			p.Partition = now
 			close(c.changed)
@@ -124,7 +147,7 @@ func (c *cluster) allWhole(state *controller.State) bool {
 	defer c.mu.Unlock()
 	for t := range state.AllTopics() {
 		for i, p := range t.Partitions {
-			if p.Leader == controller.NoLeader || !c.whole(state, p) || t.Name == topic && p.Version < c.partitions[i].Version {
+			if newest := c.trackedAs(t, i); p.Leader == controller.NoLeader || !c.whole(state, p) || newest != nil && p.Version < newest.Version {
 				return false
 			}
 		}

@@ -37,19 +37,10 @@ func TestSimulation(t *testing.T) {
 	total := tally{excuses: map[string]int{}, harmed: map[string]int{}, taken: map[path]int{}}
 	for i := range uint64(*seeds) {
 		p := newPlan(*firstSeed + i)
-		t.Run(fmt.Sprint("seed=", p.seed), func(t *testing.T) {
-			j := new(journal)
-			defer watchForHang(p, j).Stop()
-			t.Cleanup(func() {
-				if t.Failed() {
-					t.Logf("run it again with -seeds 1 -first-seed %d -count 20\n%s", p.seed, p)
-				}
-			})
-			synctest.Test(t, func(t *testing.T) { simulate(t, p, j, &total) })
-			for _, path := range allPaths {
-				total.taken[path] += j.count(path)
-			}
-		})
+		j := runSeed(t, p, func(t *testing.T, j *journal) { simulate(t, p, j, &total) })
+		for _, path := range allPaths {
+			total.taken[path] += j.count(path)
+		}
 	}
 	t.Logf("%d seeds acknowledged %d records, and took these paths: %v", total.seeds, total.acked, total.taken)
 	t.Logf("%d seeds went beyond the promise, in these partitions: %v, of which these were harmed: %v", total.relaxedSeeds, total.excuses, total.harmed)
@@ -64,6 +55,21 @@ func TestSimulation(t *testing.T) {
 	if total.relaxedSeeds > total.seeds/4 {
 		t.Errorf("%d of %d seeds went beyond the promise, which leaves too little checked", total.relaxedSeeds, total.seeds)
 	}
+}
+
+// runSeed simulates one plan as a subtest, in a bubble of its own.
+func runSeed(t *testing.T, p plan, simulate func(*testing.T, *journal)) *journal {
+	j := new(journal)
+	t.Run(fmt.Sprint("seed=", p.seed), func(t *testing.T) {
+		defer watchForHang(p, j).Stop()
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Logf("run it again with -seeds 1 -first-seed %d -count 20\n%s", p.seed, p)
+			}
+		})
+		synctest.Test(t, func(t *testing.T) { simulate(t, j) })
+	})
+	return j
 }
 
 // watchForHang runs on the real clock. A deadlock on a mutex, or a loop that never waits, stops the simulated one.
