@@ -32,7 +32,7 @@ type site struct {
 
 func newSite(t *testing.T, partitions int) *site {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	s := &site{t: t, ctx: ctx, partitions: partitions, Cluster: brokertest.New(t, brokertest.WithSettings(map[string]string{
 		"offsets.topic.num.partitions": "1", "group.initial.rebalance.delay.ms": "0", "group.min.session.timeout.ms": "1",
@@ -299,6 +299,8 @@ func TestDeathsInTheMiddleOfARebalanceLoseNoCommit(t *testing.T) {
 	s.must(err)
 	s.must(s.Settle(s.ctx))
 	s.must(s.Kill(s.ctx, coordinator))
+	s.must(s.Settle(s.ctx))
+	s.admin = kadm.NewClient(s.client()) // the old one would go on dialling the coordinator that it knows
 	s.write(5)
 	s.awaitCommitted("g")
 	s.wantOnce(5, survivor)

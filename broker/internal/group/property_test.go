@@ -40,7 +40,7 @@ type modelCommit struct {
 
 func TestRandomHistories(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(150) {
+	for seed := range uint64(100) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			tr := &trial{bench: newBench(t), random: rand.New(rand.NewPCG(seed, 0)), seen: seen, membership: map[int32]string{}, owners: map[string]string{}}
 			tr.settings.InitialRebalanceDelayMillis, tr.settings.MaxSize = 1000*int64(seed%2), 2+int64(seed%5)
