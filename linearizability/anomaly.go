@@ -74,7 +74,3 @@ func (a Anomaly) Meaning() string { return a.definition().meaning }
 
 // Promise names, in a few words, what the anomaly breaks.
 func (a Anomaly) Promise() string { return a.definition().promise }
-
-var anomalies = []Anomaly{
-	Lost, Duplicate, Reordered, Corrupt, Skipped, Phantom, AbortedRead, InconsistentOffset, NotLinearizable,
-}

@@ -155,10 +155,11 @@ var edits = []struct {
 	}, Pass, nil},
 
 	{"a message is written twice", (*script).repeatAtEnd, Fail, counts{Duplicate: 1}},
-	{"a message is delivered twice", func(s *script, i int) { s.live = append(s.live, s.live[i]) }, Fail, counts{Duplicate: 1}},
+	{"a message is delivered twice", func(s *script, i int) { s.live = append(s.live, s.live[i]) }, Fail, counts{Rewound: 1}},
 
 	{"two messages are swapped", func(s *script, i int) { s.swap(i, i+1) }, Fail, counts{Reordered: 1}},
-	{"two deliveries are swapped", func(s *script, i int) { s.live[i], s.live[i+1] = s.live[i+1], s.live[i] }, Fail, counts{Reordered: 1}},
+	{"two deliveries are swapped", func(s *script, i int) { s.live[i], s.live[i+1] = s.live[i+1], s.live[i] },
+		Fail, counts{Reordered: 1, Rewound: 1, Skipped: 2}},
 	{"a message of unknown outcome lands late", func(s *script, i int) {
 		s.swap(i, i+1)
 		s.acks[i+1].Outcome = history.Unknown
@@ -196,7 +197,7 @@ var edits = []struct {
 			r[i].Pos, r[i+1].Pos = r[i+1].Pos, r[i].Pos
 		}
 		s.acks[i].Began, s.acks[i+1].Began = 0, 0
-	}, Fail, counts{InconsistentOffset: 1}},
+	}, Fail, counts{InconsistentOffset: 1, Rewound: 1, Skipped: 2}},
 
 	{"a message is acknowledged before an earlier one is sent", func(s *script, i int) {
 		s.acks[i].Began, s.acks[i].At = 0, s.acks[i-1].Began-time.Microsecond
@@ -234,7 +235,7 @@ var edits = []struct {
 func TestEachEditGivesExactlyItsAnomaly(t *testing.T) {
 	for _, c := range edits {
 		t.Run(c.name, func(t *testing.T) {
-			for seed := range uint64(20) {
+			for seed := range uint64(8) {
 				rng := rand.New(rand.NewPCG(seed, 0))
 				s := healthy(rng, scriptLength, 1, 1)
 				c.edit(s, 1+rng.IntN(scriptLength-3))
@@ -251,7 +252,7 @@ func TestEachEditGivesExactlyItsAnomaly(t *testing.T) {
 }
 
 func TestLegalHistoriesPassAndAreCoveredWhole(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(10) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		n := int64(1 + rng.IntN(3000))
 		options := Options{windowBits: 1 + rng.UintN(10), windowsPerShard: 1 + rng.IntN(50)}

@@ -9,22 +9,34 @@ import (
 )
 
 // judge holds what was found against what was promised.
-func judge(promise history.Promise, ledger *ledger, log *logCheck, found *findings) *Report {
-	r := &Report{Verdict: Pass, Counts: ledger.counts()}
-	r.Counts.Modelled = log.model.modelled
-	for _, a := range anomalies {
-		if a == NotLinearizable && log.model.swept == 0 {
+func (c *checker) judge() *Report {
+	r := &Report{Verdict: Pass, Counts: c.ledger.counts(), Faults: inOrder(c.faults.spans)}
+	r.Counts.Modelled, r.Counts.Processed = c.log.model.sampler.Checked, c.effects.processed
+	c.txns.count(&r.Counts)
+	for _, d := range definitions {
+		t := c.found.tallies[d.anomaly]
+		if !t.checked && t.count == 0 {
 			continue
 		}
-		f := Finding{Anomaly: a, Count: found.tallies[a].count, Examples: found.examples(a)}
-		f.Excuse = excuse(guaranteeAgainst(a, promise), ledger.faults)
+		f := Finding{Anomaly: d.anomaly, Count: t.count, Excuse: c.excuse(d.anomaly), Faults: c.faults.near(t.examples), Visualization: t.picture}
+		for i := range t.examples {
+			f.Examples = append(f.Examples, c.found.example(&t.examples[i]))
+		}
 		r.Findings = append(r.Findings, f)
 		if f.Count > 0 && f.Excuse == "" {
 			r.Verdict = Fail
-			r.Reasons = append(r.Reasons, fmt.Sprintf("The promise was broken: %s %s.", units.FormatCount(f.Count), a))
+			r.Reasons = append(r.Reasons, fmt.Sprintf("The promise was broken: %s %s.", units.FormatCount(f.Count), f.Anomaly))
 		}
 	}
-	doubts := doubts(ledger, log)
+	doubts := c.doubts()
+	for _, s := range []*sampler{&c.log.model.sampler, &c.offsets.sampler, &c.queues.sampler} {
+		if s.Total > 0 {
+			r.Coverage = append(r.Coverage, s.Coverage)
+		}
+		if s.timedOut {
+			doubts = append(doubts, fmt.Sprintf("Porcupine did not decide a window of a %s within %v.", s.Model, s.timeout))
+		}
+	}
 	if r.Verdict == Pass && len(doubts) > 0 {
 		r.Verdict = Inconclusive
 	}
@@ -36,25 +48,51 @@ func guaranteeAgainst(a Anomaly, p history.Promise) history.Guarantee {
 	switch a {
 	case Lost:
 		return p.NoLoss
-	case InconsistentOffset, Skipped:
+	case InconsistentOffset, Skipped, Rewound:
 		// A log that drops its tail hands the same offsets out again, behind
 		// the backs of readers. Only a fault does that: fire and forget does not.
 		return history.Guarantee{Unless: p.NoLoss.Unless}
+	case EndRegression:
+		return either(history.Guarantee{Unless: p.NoLoss.Unless}, p.FreshReads)
+	case TornTransaction:
+		return history.Guarantee{Unless: slices.Concat(p.NoLoss.Unless, p.DurableOffsets.Unless)}
 	case Duplicate:
 		return p.NoDuplicates
 	case Reordered:
 		return p.Order
+	case OffsetRegression:
+		return either(p.DurableOffsets, p.FreshReads)
+	case TwoOwners, ZombieCommit:
+		// A coordinator that forgets its state counts generations and epochs over again.
+		return history.Guarantee{Unless: p.DurableOffsets.Unless}
+	case LostProcessing:
+		return p.NoLostProcessing
+	case RepeatedProcessing:
+		return p.NoRepeatedProcessing
 	default:
 		return history.Guarantee{}
 	}
 }
 
-func excuse(g history.Guarantee, faults []history.Cause) string {
+// either is excused whenever a or b is.
+func either(a, b history.Guarantee) history.Guarantee {
+	return history.Guarantee{Waived: a.Waived || b.Waived, Unless: slices.Concat(a.Unless, b.Unless)}
+}
+
+func (c *checker) excuse(a Anomaly) string {
+	if a == BrokenInvariant {
+		for _, cause := range []Anomaly{LostProcessing, RepeatedProcessing, Lost, Duplicate} {
+			if c.found.tallies[cause].count > 0 && c.excuse(cause) != "" {
+				return fmt.Sprintf("It can follow from the %s anomalies, which these settings allow.", cause)
+			}
+		}
+	}
+	g := guaranteeAgainst(a, c.history.Header.Promise)
 	if g.Waived {
 		return "These settings never promised otherwise."
 	}
 	for _, cause := range g.Unless {
-		if slices.Contains(faults, cause) {
+		if c.faults.happened[cause] {
 			return fmt.Sprintf("These settings allow it after a %v, and the run had one.", cause)
 		}
 	}
@@ -62,19 +100,35 @@ func excuse(g history.Guarantee, faults []history.Cause) string {
 }
 
 // doubts lists what keeps a history without anomalies from passing.
-func doubts(ledger *ledger, log *logCheck) []string {
+func (c *checker) doubts() []string {
 	var doubts []string
-	if ledger.acked.size == 0 {
+	l := c.ledger
+	switch {
+	case l.acked.size == 0:
 		doubts = append(doubts, "No message was acknowledged, so there was nothing to check.")
+	case l.noneCommitted():
+		doubts = append(doubts, "No transaction committed, so there was nothing to check.")
 	}
-	for i := range ledger.views {
-		if v := &ledger.views[i]; !v.caughtUp {
-			doubts = append(doubts, fmt.Sprintf("The end of the log was not reached by %v; acknowledged messages that it did not see: %s.",
-				history.View(i), units.FormatCount(ledger.unseen(v))))
+	readers := l.readers()
+	if len(readers) == 0 {
+		doubts = append(doubts, "Nothing read the messages, so nothing is known of them.")
+	}
+	for i := range readers {
+		switch v := &readers[i]; {
+		case v.caughtUp:
+		case v.Sharing == history.Service:
+			doubts = append(doubts, c.found.say("The end of its work was not reached by %v.", v.id))
+		default:
+			doubts = append(doubts, c.found.say("The end of the log was not reached by %v; acknowledged messages that it did not see: %s.",
+				v.id, units.FormatCount(l.countAbsent(v))))
 		}
 	}
-	if log.model.timedOut {
-		doubts = append(doubts, fmt.Sprintf("Porcupine did not decide a window of the log within %v.", log.options.porcupineTimeout))
-	}
 	return doubts
+}
+
+func (l *ledger) noneCommitted() bool {
+	for range l.acked.without(&l.uncommitted) {
+		return false
+	}
+	return true
 }

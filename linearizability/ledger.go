@@ -1,74 +1,97 @@
 package linearizability
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
-// ledger accounts for every message by its identity. It takes processes in any
-// order, so it draws conclusions only when it settles.
+// ledger accounts for every message by its identity.
 type ledger struct {
-	found *findings
+	found      *findings
+	txns       *transactions
+	bounds     *bounds
+	noReadBack bool
 
 	sent, acked, rejected idSet
-	// unplaced were acknowledged without an offset, so they may still have been
-	// on their way when the readers finished.
+	// unplaced were acknowledged without an offset or in a transaction of unknown
+	// outcome, so they may still have been on their way when the readers finished.
 	unplaced idSet
+	// uncommitted are in transactions that are not known to have committed.
+	uncommitted idSet
 	// damaged were claimed to be where something corrupt was read. The log
 	// check fills it, so that a damaged message is not also counted as lost.
 	damaged idSet
-	views   []view
-	order   orderCheck
-	faults  []history.Cause
+	// removed were where retention or compaction may have taken them.
+	removed idSet
+	// heldBack were behind a transaction that never ended.
+	heldBack idSet
+
+	views []view
 }
 
-// view is what one subscription, or the read-back, saw.
+// view is what one subscription, or the read-back, saw. Without a read-back,
+// that view is the union of the others.
 type view struct {
-	seen  idSet
-	reads int64
+	history.ViewSpec
+	id history.View
+
+	seen, again idSet
+	reads       int64
+	repeats     int64
+	reach       highWater
 	// passed were claimed to lie before something that this view did read, so
-	// their absence counts even if it never caught up. The log check fills it.
-	passed   idSet
-	caughtUp bool
+	// their absence counts even if it never caught up.
+	passed idSet
+	// exempt are not owed to it: they are in other topics, or before a seek.
+	exempt       idSet
+	seeks        highWater
+	deadLettered idSet
+
+	caughtUp, stalled bool
 }
 
-func newLedger(header history.Header, found *findings) *ledger {
-	return &ledger{found: found, views: make([]view, header.Subscriptions+1), order: newOrderCheck(found)}
+// inOrder reports whether the view's consumers read partitions in order.
+func (v *view) inOrder() bool { return v.Sharing == history.Direct || v.Sharing == history.Group }
+
+func (v *view) owed(p history.Position) bool {
+	return (len(v.Topics) == 0 || slices.Contains(v.Topics, p.Topic)) && !v.seeks.above(p)
 }
 
-func (l *ledger) add(process uint32, e *history.Event) error {
-	if int(e.View) >= len(l.views) {
-		return fmt.Errorf("%v is not in the header", e.View)
+func newLedger(header *history.Header, txns *transactions, bounds *bounds, found *findings) *ledger {
+	l := &ledger{found: found, txns: txns, bounds: bounds, noReadBack: header.NoReadBack, views: make([]view, header.Subscriptions+1)}
+	for i := range l.views {
+		l.views[i].id, l.views[i].ViewSpec = history.View(i), header.Spec(history.View(i))
 	}
-	switch e.Kind {
-	case history.Send:
-		if !l.sent.add(e.Msg) {
-			return fmt.Errorf("message %v is sent twice", e.Msg)
-		}
-	case history.Complete:
-		return l.complete(e)
-	case history.Read:
-		l.read(process, e)
-	case history.CaughtUp:
-		l.views[e.View].caughtUp = true
-	case history.Fault:
-		if !slices.Contains(l.faults, e.Cause) {
-			l.faults = append(l.faults, e.Cause)
-		}
+	return l
+}
+
+func (l *ledger) log() *view { return &l.views[history.ReadBack] }
+
+// readers are the views that stand for real clients.
+func (l *ledger) readers() []view {
+	if l.noReadBack {
+		return l.views[1:]
+	}
+	return l.views
+}
+
+func (l *ledger) send(e *history.Event) error {
+	if !l.sent.add(e.Msg) {
+		return errors.New(l.found.say("message %v is sent twice", e.Msg))
 	}
 	return nil
 }
 
 func (l *ledger) complete(e *history.Event) error {
 	if l.acked.has(e.Msg) || l.rejected.has(e.Msg) {
-		return fmt.Errorf("the send of message %v ends twice", e.Msg)
+		return errors.New(l.found.say("the send of message %v ends twice", e.Msg))
 	}
 	switch e.Outcome {
 	case history.OK:
 		l.acked.add(e.Msg)
-		if e.Pos.Offset == history.NoOffset {
+		if e.Pos.Offset == history.NoOffset && !l.noReadBack {
 			l.unplaced.add(e.Msg)
 		}
 	case history.Rejected:
@@ -78,88 +101,107 @@ func (l *ledger) complete(e *history.Event) error {
 	return nil
 }
 
-func (l *ledger) read(process uint32, e *history.Event) {
-	v := &l.views[e.View]
+// read reports whether this is the view's first sight of an intact message.
+func (l *ledger) read(e *history.Event) bool {
+	v, placed := &l.views[e.View], e.Pos.Offset != history.NoOffset
 	v.reads++
-	switch {
-	case e.Outcome != history.OK:
+	if placed {
+		v.reach.note(e.Pos)
+	}
+	if e.Outcome != history.OK {
 		// The log check counts damage by offset, once for all views.
-		if e.Pos.Offset == history.NoOffset {
+		if !placed {
 			l.found.damageAt(e)
 		}
-	case v.seen.add(e.Msg):
-		l.order.firstRead(process, e)
-	default:
+		return false
+	}
+	if l.noReadBack {
+		l.log().seen.add(e.Msg)
+		l.log().reach.note(e.Pos)
+	}
+	if e.Key != 0 && (l.noReadBack || e.View == history.ReadBack) {
+		l.bounds.keep(e)
+	}
+	if v.seen.add(e.Msg) {
+		return true
+	}
+	v.again.add(e.Msg)
+	v.repeats++
+	// Whether a subscription may get a message again is for the checks of
+	// consumers and of queues to say, where they can.
+	if e.View == history.ReadBack || (!placed && v.Sharing != history.Queue) {
 		l.found.message(Duplicate, e.Msg, func() string {
-			return fmt.Sprintf("Message %v was sent once, but %v got it again at %s.", e.Msg, e.View, l.found.place(e.Pos))
+			return l.found.say("Message %v was sent once, but %v got it again at %v.", e.Msg, e.View, e.Pos)
 		})
 	}
+	return false
 }
 
-// settle draws the conclusions that need the whole history.
-func (l *ledger) settle() {
-	l.findLost(&l.acked, "acknowledged")
-	for i := range l.views {
-		id, v := history.View(i), &l.views[i]
-		if id != history.ReadBack {
-			l.findLost(&v.seen, "delivered to "+id.String())
-			l.findSkipped(id, v)
+func (l *ledger) mark(e *history.Event) {
+	switch v := &l.views[e.View]; e.Kind {
+	case history.CaughtUp:
+		v.caughtUp = true
+	case history.Stalled:
+		v.stalled = true
+	case history.Seek:
+		v.seeks.note(e.Pos)
+	case history.DeadLetter:
+		if e.Outcome != history.Rejected {
+			v.deadLettered.add(e.Msg)
 		}
-		for msg := range v.seen.without(&l.sent) {
-			l.found.message(Phantom, msg, func() string {
-				return fmt.Sprintf("Message %v was never sent, yet %v got it.", msg, id)
-			})
-		}
-		for msg := range l.rejected.without() {
-			if v.seen.has(msg) {
-				l.found.message(AbortedRead, msg, func() string {
-					return fmt.Sprintf("The send of message %v was refused, yet %v got it.", msg, id)
-				})
+	default:
+	}
+}
+
+// applyTransactions decides each transaction's fate, and so that of its messages.
+func (l *ledger) applyTransactions() {
+	l.txns.resolve(func(msg history.MessageID) bool {
+		readers := l.readers()
+		for i := range readers {
+			if !readers[i].Uncommitted && readers[i].seen.has(msg) {
+				return true
 			}
 		}
-	}
-	l.order.settle(&l.acked)
-}
-
-func (l *ledger) findLost(owed *idSet, how string) {
-	back := &l.views[history.ReadBack]
-	for msg := range owed.without(&back.seen, &l.damaged) {
-		if back.caughtUp || back.passed.has(msg) {
-			l.found.message(Lost, msg, func() string {
-				if owed == &l.acked && l.unplaced.has(msg) {
-					// With acks=0 the broker acknowledged nothing.
-					return fmt.Sprintf("Message %v was sent without an error, but is not in the log.", msg)
-				}
-				return fmt.Sprintf("Message %v was %s, but is not in the log.", msg, how)
-			})
+		return false
+	})
+	for msg, t := range l.txns.writes(func(t *txn) bool { return t.outcome != history.OK }) {
+		if t.committed() {
+			l.unplaced.add(msg)
+		} else {
+			l.uncommitted.add(msg)
 		}
 	}
 }
 
-func (l *ledger) findSkipped(id history.View, v *view) {
-	for msg := range l.views[history.ReadBack].seen.without(&v.seen, &l.damaged) {
-		inLogBeforeDrain := l.acked.has(msg) && !l.unplaced.has(msg)
-		if v.passed.has(msg) || (v.caughtUp && inLogBeforeDrain) {
-			l.found.message(Skipped, msg, func() string {
-				return fmt.Sprintf("Message %v is in the log, but %v never got it.", msg, id)
-			})
+// locate takes a claim that a message is at some position, and notes what that
+// means for the views that never got it.
+func (l *ledger) locate(e *history.Event) {
+	for i := range l.views {
+		v := &l.views[i]
+		if v.seen.has(e.Msg) {
+			continue
+		}
+		switch {
+		case !v.owed(e.Pos):
+			v.exempt.add(e.Msg)
+		case (l.noReadBack || !l.log().seen.has(e.Msg)) && l.bounds.mayRemove(e):
+			l.removed.add(e.Msg)
+		case l.bounds.holdsBack(e.Pos):
+			l.heldBack.add(e.Msg)
+		case v.inOrder() && v.reach.reached(e.Pos) && !l.uncommitted.has(e.Msg):
+			v.passed.add(e.Msg)
 		}
 	}
-}
-
-// unseen counts the acknowledged messages that a view did not get.
-func (l *ledger) unseen(v *view) (n int64) {
-	for range l.acked.without(&v.seen, &l.damaged) {
-		n++
-	}
-	return n
 }
 
 func (l *ledger) counts() Counts {
-	c := Counts{Sent: l.sent.size, Acked: l.acked.size, Failed: l.rejected.size, ReadBack: l.views[history.ReadBack].reads}
+	c := Counts{Sent: l.sent.size, Acked: l.acked.size, Failed: l.rejected.size, ReadBack: l.log().reads}
 	c.Unknown = c.Sent - c.Acked - c.Failed
 	for i := 1; i < len(l.views); i++ {
-		c.Received += l.views[i].reads
+		v := &l.views[i]
+		c.Received += v.reads
+		c.Redelivered += v.repeats
+		c.DeadLettered += v.deadLettered.size
 	}
 	return c
 }

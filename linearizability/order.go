@@ -1,27 +1,22 @@
 package linearizability
 
-import (
-	"fmt"
-
-	"github.com/brokerlab/brokerlab/linearizability/history"
-)
+import "github.com/brokerlab/brokerlab/linearizability/history"
 
 // maxSuspects bounds the late messages whose details are kept for examples.
 const maxSuspects = 4096
 
-type partitionID struct{ topic, partition int32 }
-
-func partitionOf(p history.Position) partitionID { return partitionID{p.Topic, p.Partition} }
-
-// lane is one producer's messages to one partition, as one process read them.
-type lane struct {
-	partition         partitionID
-	process, producer uint32
-}
+// lanes holds the newest message that one reader has got from each producer, in
+// a sequence that should keep each producer's order.
+type lanes = table[uint32, history.MessageID]
 
 type topicKey struct {
 	topic int32
 	key   uint32
+}
+
+type processPartition struct {
+	partition partitionID
+	process   uint32
 }
 
 // orderCheck goes by the order of reading, and never by offsets.
@@ -31,9 +26,7 @@ type topicKey struct {
 type orderCheck struct {
 	found *findings
 
-	newest     map[lane]*history.MessageID
-	lastLane   lane
-	lastNewest *history.MessageID
+	log table[processPartition, lanes]
 	// late were read after a message that was sent after them.
 	late      idSet
 	overtaker map[history.MessageID]history.MessageID
@@ -46,32 +39,22 @@ type keyHome struct {
 	first     history.MessageID
 }
 
-func newOrderCheck(found *findings) orderCheck {
-	return orderCheck{
-		found:     found,
-		newest:    map[lane]*history.MessageID{},
-		overtaker: map[history.MessageID]history.MessageID{},
-		keyHomes:  map[topicKey]keyHome{},
-	}
+func newOrderCheck(found *findings) *orderCheck {
+	return &orderCheck{found: found, overtaker: map[history.MessageID]history.MessageID{}, keyHomes: map[topicKey]keyHome{}}
 }
 
-// firstRead takes a view's first sight of a message. Repeats are duplicates
-// and not reordering.
-func (o *orderCheck) firstRead(process uint32, e *history.Event) {
-	if l := (lane{partitionOf(e.Pos), process, e.Msg.Producer()}); o.lastNewest == nil || l != o.lastLane {
-		o.lastLane, o.lastNewest = l, o.newest[l]
-		if o.lastNewest == nil {
-			o.lastNewest = new(e.Msg)
-			o.newest[l] = o.lastNewest
-		}
-	}
-	if e.Msg >= *o.lastNewest {
-		*o.lastNewest = e.Msg
-	} else if o.late.add(e.Msg) && len(o.overtaker) < maxSuspects {
-		o.overtaker[e.Msg] = *o.lastNewest
-	}
-	if e.Key != 0 {
-		o.checkKey(e)
+// readBack takes the read-back's first sight of a message. Repeats are
+// duplicates and not reordering.
+func (o *orderCheck) readBack(process uint32, e *history.Event) {
+	lanes, _ := o.log.at(processPartition{partitionOf(e.Pos), process})
+	o.next(lanes, e.Msg)
+}
+
+func (o *orderCheck) next(lanes *lanes, msg history.MessageID) {
+	if newest, _ := lanes.at(msg.Producer()); msg >= *newest {
+		*newest = msg
+	} else if o.late.add(msg) && len(o.overtaker) < maxSuspects {
+		o.overtaker[msg] = *newest
 	}
 }
 
@@ -82,7 +65,7 @@ func (o *orderCheck) checkKey(e *history.Event) {
 		o.keyHomes[key] = keyHome{e.Pos.Partition, e.Msg}
 	} else if home.partition != e.Pos.Partition {
 		o.found.message(Reordered, e.Msg, func() string {
-			return fmt.Sprintf("Messages %v and %v have one key but are in partitions %d and %d, so nothing keeps them in order.",
+			return o.found.say("Messages %v and %v have one key but are in partitions %d and %d, so nothing keeps them in order.",
 				home.first, e.Msg, home.partition, e.Pos.Partition)
 		}, home.first)
 	}
@@ -98,12 +81,12 @@ func (o *orderCheck) settle(acked *idSet) {
 		overtaker, known := o.overtaker[msg]
 		if !known {
 			o.found.message(Reordered, msg, func() string {
-				return fmt.Sprintf("Message %v was read after one that its producer sent later.", msg)
+				return o.found.say("Message %v came after one that its producer sent later.", msg)
 			})
 			continue
 		}
 		o.found.message(Reordered, msg, func() string {
-			return fmt.Sprintf("Message %v was read after %v, which the same producer sent later to the same partition.", msg, overtaker)
+			return o.found.say("Message %v came after %v, which the same producer sent later to the same partition or key.", msg, overtaker)
 		}, overtaker)
 	}
 }

@@ -8,49 +8,41 @@ import (
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
-// spillFile is a history regrouped on disk, with a process for each shard.
+// spillFile regroups events on disk, so that one shard of them can be in memory
+// at a time. It is a history with a process for each shard, made at the first
+// event. An error in writing is reported by the next scan.
 type spillFile struct {
+	dir    string
 	file   *os.File
+	writer *history.Writer
+	shards []*history.Process
 	reader *history.Reader
+	err    error
 }
 
-// spill copies each event of h into the shard that shardOf names, or nowhere for -1.
-func spill(ctx context.Context, h *history.Reader, dir string, shards int, shardOf func(*history.Event) int) (*spillFile, error) {
-	file, err := os.CreateTemp(dir, "brokerlab-check-*")
-	if err != nil {
-		return nil, fmt.Errorf("making the checker's scratch file: %w", err)
+func (s *spillFile) add(shard int, e *history.Event) {
+	if shard < len(s.shards) || s.grow(shard) {
+		s.shards[shard].Record(e)
 	}
-	s := &spillFile{file: file}
-	if err := s.fill(ctx, h, shards, shardOf); err != nil {
-		s.remove()
-		return nil, fmt.Errorf("filling the checker's scratch file: %w", err)
-	}
-	return s, nil
 }
 
-func (s *spillFile) fill(ctx context.Context, h *history.Reader, shards int, shardOf func(*history.Event) int) error {
-	w, err := history.NewWriter(s.file, history.Header{})
-	if err != nil {
-		return err
-	}
-	processes := make([]*history.Process, shards)
-	for i := range processes {
-		processes[i] = w.NewProcess()
-	}
-	err = h.Scan(func(_ uint32, events []history.Event) error {
-		for i := range events {
-			if shard := shardOf(&events[i]); shard >= 0 {
-				processes[shard].Record(&events[i])
-			}
+func (s *spillFile) grow(shard int) bool {
+	if s.file == nil && s.err == nil {
+		if s.file, s.err = os.CreateTemp(s.dir, "brokerlab-check-*"); s.err == nil {
+			s.writer, s.err = history.NewWriter(s.file, history.Header{})
 		}
-		return ctx.Err()
-	})
-	if err != nil {
+	}
+	for s.err == nil && len(s.shards) <= shard {
+		s.shards = append(s.shards, s.writer.NewProcess())
+	}
+	return s.err == nil
+}
+
+func (s *spillFile) seal() error {
+	if err := s.writer.Close(); err != nil {
 		return err
 	}
-	if err := w.Close(); err != nil {
-		return err
-	}
+	s.writer, s.shards = nil, nil
 	info, err := s.file.Stat()
 	if err != nil {
 		return err
@@ -59,7 +51,17 @@ func (s *spillFile) fill(ctx context.Context, h *history.Reader, shards int, sha
 	return err
 }
 
+// scan visits a shard's events. None may be added after it.
 func (s *spillFile) scan(ctx context.Context, shard int, visit func(*history.Event)) error {
+	if s.err == nil && s.writer != nil {
+		s.err = s.seal()
+	}
+	if s.err != nil {
+		return fmt.Errorf("writing the checker's scratch file: %w", s.err)
+	}
+	if s.reader == nil {
+		return nil
+	}
 	return s.reader.ScanProcess(uint32(shard), func(_ uint32, events []history.Event) error {
 		for i := range events {
 			visit(&events[i])
@@ -70,6 +72,8 @@ func (s *spillFile) scan(ctx context.Context, shard int, visit func(*history.Eve
 
 // remove reports no error, since a leftover scratch file changes no verdict.
 func (s *spillFile) remove() {
-	_ = s.file.Close()
-	_ = os.Remove(s.file.Name())
+	if s.file != nil {
+		_ = s.file.Close()
+		_ = os.Remove(s.file.Name())
+	}
 }

@@ -9,6 +9,16 @@ import (
 	"slices"
 )
 
+// ErrMalformed is wrapped by every error that is the fault of a history's
+// contents, and not of the disk.
+var ErrMalformed = errors.New("malformed history")
+
+type malformed struct{ error }
+
+func (e malformed) Unwrap() []error { return []error{e.error, ErrMalformed} }
+
+func malformedf(format string, args ...any) error { return malformed{fmt.Errorf(format, args...)} }
+
 // Reader reads a complete history file, as often as needed, a block at a time.
 type Reader struct {
 	Header Header
@@ -18,13 +28,16 @@ type Reader struct {
 	blocks []blockRef
 }
 
+// visitEvents keeps the events of one visit in the processor's cache.
+const visitEvents = 256
+
 type blockRef struct {
 	at      int64
 	bytes   uint32
 	process uint32
 }
 
-// Visit is given a block's events, which are valid until it returns. An error
+// Visit is given consecutive events of a process, which are valid until it returns. An error
 // ends the scan.
 type Visit func(process uint32, events []Event) error
 
@@ -36,10 +49,10 @@ func NewReader(in io.ReaderAt, size int64) (*Reader, error) {
 		return nil, fmt.Errorf("reading the history: %w", err)
 	}
 	if string(preamble[:len(magic)]) != magic {
-		return nil, errors.New("not a brokerlab history")
+		return nil, malformedf("not a brokerlab history")
 	}
 	if v := binary.LittleEndian.Uint32(preamble[len(magic):]); v != formatVersion {
-		return nil, fmt.Errorf("the history has format version %d, and this brokerlab reads version %d", v, formatVersion)
+		return nil, malformedf("the history has format version %d, and this brokerlab reads version %d", v, formatVersion)
 	}
 	r := &Reader{in: in}
 	if err := r.index(size); err != nil {
@@ -55,14 +68,14 @@ func (r *Reader) index(size int64) error {
 	frame := make([]byte, frameBytes)
 	for at := int64(preambleBytes); ; {
 		if at+frameBytes > size {
-			return fmt.Errorf("the history is truncated at byte %d", size)
+			return malformedf("the history is truncated at byte %d", size)
 		}
 		if n, err := r.in.ReadAt(frame, at); n < frameBytes {
 			return fmt.Errorf("reading the history at byte %d: %w", at, err)
 		}
 		ref := blockRef{at, binary.LittleEndian.Uint32(frame), binary.LittleEndian.Uint32(frame[4:])}
 		if ref.bytes > maxPayloadBytes {
-			return fmt.Errorf("the history is damaged at byte %d: a block claims %d bytes", at, ref.bytes)
+			return malformedf("the history is damaged at byte %d: a block claims %d bytes", at, ref.bytes)
 		}
 		at += frameBytes + int64(ref.bytes)
 		if ref.process == namesProcess {
@@ -76,7 +89,7 @@ func (r *Reader) index(size int64) error {
 			continue
 		}
 		if at != size {
-			return fmt.Errorf("the history is damaged at byte %d: its end block is not at its end", ref.at)
+			return malformedf("the history is damaged at byte %d: its end block is not at its end", ref.at)
 		}
 		_, err := r.readBlock(ref, nil)
 		return err
@@ -85,7 +98,7 @@ func (r *Reader) index(size int64) error {
 
 func (r *Reader) readHeader() error {
 	if len(r.blocks) == 0 || r.blocks[0].process != headerProcess {
-		return fmt.Errorf("the history is damaged at byte %d: no header", preambleBytes)
+		return malformedf("the history is damaged at byte %d: no header", preambleBytes)
 	}
 	block, err := r.readBlock(r.blocks[0], nil)
 	if err != nil {
@@ -93,24 +106,24 @@ func (r *Reader) readHeader() error {
 	}
 	r.blocks = r.blocks[1:]
 	if err := json.Unmarshal(block[frameBytes:], &r.Header); err != nil {
-		return fmt.Errorf("the history's header is malformed: %w", err)
+		return malformedf("the history's header is malformed: %w", err)
 	}
 	if err := r.Header.validate(); err != nil {
-		return fmt.Errorf("the history's header is malformed: %w", err)
+		return malformedf("the history's header is malformed: %w", err)
 	}
 	return nil
 }
 
 func (r *Reader) readNames(ref blockRef, size int64) error {
 	if ref.at+frameBytes+int64(ref.bytes) > size {
-		return fmt.Errorf("the history is truncated at byte %d", size)
+		return malformedf("the history is truncated at byte %d", size)
 	}
 	block, err := r.readBlock(ref, nil)
 	if err != nil {
 		return err
 	}
 	if !r.Names.decode(block[frameBytes:]) {
-		return fmt.Errorf("the history is damaged at byte %d: malformed names", ref.at)
+		return malformedf("the history is damaged at byte %d: malformed names", ref.at)
 	}
 	return nil
 }
@@ -122,7 +135,7 @@ func (r *Reader) readBlock(ref blockRef, buf []byte) ([]byte, error) {
 		return nil, fmt.Errorf("reading the history at byte %d: %w", ref.at, err)
 	}
 	if binary.LittleEndian.Uint32(buf[8:]) != blockChecksum(buf) {
-		return nil, fmt.Errorf("the history is damaged at byte %d: wrong checksum", ref.at)
+		return nil, malformedf("the history is damaged at byte %d: wrong checksum", ref.at)
 	}
 	return buf, nil
 }
@@ -139,7 +152,7 @@ func (r *Reader) ScanProcess(process uint32, visit Visit) error {
 
 func (r *Reader) scan(wanted func(process uint32) bool, visit Visit) error {
 	var block []byte
-	var events []Event
+	events := make([]Event, 0, visitEvents)
 	for _, ref := range r.blocks {
 		if !wanted(ref.process) {
 			continue
@@ -148,16 +161,18 @@ func (r *Reader) scan(wanted func(process uint32) bool, visit Visit) error {
 		if block, err = r.readBlock(ref, block); err != nil {
 			return err
 		}
-		events = events[:0]
 		for d := (decoder{rest: block[frameBytes:]}); len(d.rest) > 0; {
 			e, err := d.next()
 			if err != nil {
-				return fmt.Errorf("the history is damaged at byte %d: %w", ref.at+int64(len(block)-len(d.rest)), err)
+				return malformedf("the history is damaged at byte %d: %w", ref.at+int64(len(block)-len(d.rest)), err)
 			}
-			events = append(events, *e)
-		}
-		if err := visit(ref.process, events); err != nil {
-			return err
+			if events = append(events, *e); len(events) < visitEvents && len(d.rest) > 0 {
+				continue
+			}
+			if err := visit(ref.process, events); err != nil {
+				return err
+			}
+			events = events[:0]
 		}
 	}
 	return nil

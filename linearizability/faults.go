@@ -1,0 +1,112 @@
+package linearizability
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+const (
+	// nearEnough allows for an election or a session timeout between a fault and its effect.
+	nearEnough = 10 * time.Second
+	maxNearby  = 4
+)
+
+// faultLog holds what went wrong on purpose, or was noticed to.
+type faultLog struct {
+	names    *history.Names
+	happened [256]bool
+	// injected is false if there was no more than the ordinary life of a group.
+	injected bool
+	// spans are the Fault events whose time is known, and mishaps the crashes and rebalances.
+	spans, mishaps []Fault
+}
+
+func newFaultLog(names *history.Names) *faultLog { return &faultLog{names: names} }
+
+func (l *faultLog) add(process uint32, e *history.Event) {
+	switch e.Kind {
+	case history.Fault:
+		l.happened[e.Cause], l.injected = true, true
+		span := Fault{Cause: e.Cause, Text: cmp.Or(l.names.Note(e.Tag), e.Cause.String()), Start: e.Began, End: e.At}
+		// One fault is recorded once for each of its causes.
+		again := slices.ContainsFunc(l.spans, func(f Fault) bool { f.Cause = span.Cause; return f == span })
+		if (e.Began != 0 || e.Tag != 0) && !again {
+			l.spans = append(l.spans, span)
+		}
+	case history.Crashed:
+		l.injected = true
+		l.mishap(history.ConsumerCrash, l.names.Process(process)+" crashed", e.At)
+	case history.Revoked:
+		l.mishap(history.Rebalance, l.names.Process(process)+" lost partitions in a rebalance", e.At)
+	case history.OffsetCommit:
+		if e.Outcome != history.OK {
+			l.happened[history.FailedCommit] = true
+		}
+	default:
+	}
+}
+
+func (l *faultLog) mishap(cause history.Cause, text string, at time.Duration) {
+	l.happened[cause] = true
+	// A rebalance is recorded once for each partition.
+	if n := len(l.mishaps); n == 0 || l.mishaps[n-1].Text != text || at-l.mishaps[n-1].End > time.Millisecond {
+		l.mishaps = append(l.mishaps, Fault{Cause: cause, Text: text, Start: at, End: at})
+	}
+}
+
+func distance(f *Fault, at time.Duration) time.Duration { return max(f.Start-at, at-f.End, 0) }
+
+// charge blames the nearest fault for a message that was sent at this time.
+func (l *faultLog) charge(sent time.Duration, lost, repeated bool) {
+	if !lost && !repeated {
+		return
+	}
+	nearest := &l.spans[0]
+	for i := range l.spans {
+		if distance(&l.spans[i], sent) < distance(nearest, sent) {
+			nearest = &l.spans[i]
+		}
+	}
+	if lost {
+		nearest.Lost++
+	}
+	if repeated {
+		nearest.Repeated++
+	}
+}
+
+// near describes the few faults that are closest in time to the examples' events.
+func (l *faultLog) near(examples []occurrence) []string {
+	gap := func(f Fault) time.Duration {
+		least := never
+		for _, o := range examples {
+			for _, r := range o.events {
+				// The read-back comes long after whatever it reveals.
+				if r.Kind != history.Read || r.View != history.ReadBack {
+					least = min(least, distance(&f, r.At))
+				}
+			}
+		}
+		return least
+	}
+	nearby := slices.DeleteFunc(slices.Concat(l.spans, l.mishaps), func(f Fault) bool { return gap(f) > nearEnough })
+	slices.SortStableFunc(nearby, func(a, b Fault) int { return cmp.Compare(gap(a), gap(b)) })
+	var lines []string
+	for _, f := range inOrder(nearby[:min(len(nearby), maxNearby)]) {
+		if f.Start == f.End {
+			lines = append(lines, fmt.Sprintf("%s  %s", seconds(f.Start), f.Text))
+		} else {
+			lines = append(lines, fmt.Sprintf("%s to %s  %s", seconds(f.Start), seconds(f.End), f.Text))
+		}
+	}
+	return lines
+}
+
+func inOrder(faults []Fault) []Fault {
+	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) })
+	return faults
+}

@@ -1,0 +1,99 @@
+package linearizability
+
+import (
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/linearizability/internal/model"
+)
+
+// findStale decides a whole register at once. Every fetch names its commit, so
+// the register is linearizable unless two values must each come before the
+// other: each was stored before the other was last held.
+func (c *offsetCheck) findStale(r *register, values []*value) {
+	// longest[i] is, of the first i+1 values, the one that was held latest.
+	longest := make([]*value, len(values))
+	for i, v := range values {
+		if longest[i] = v; i > 0 && longest[i-1].heldUntil > v.heldUntil {
+			longest[i] = longest[i-1]
+		}
+		earlier := countBefore(values[:i], v.heldUntil, func(v *value) time.Duration { return v.storedBy })
+		if earlier == 0 || longest[earlier-1].heldUntil <= v.storedBy {
+			continue
+		}
+		old := longest[earlier-1]
+		fetch := old.fetches[len(old.fetches)-1]
+		if v.txn != nil && fetch == r.fetches[len(r.fetches)-1] {
+			v.txn.offsetLost = true
+		}
+		if !old.stale {
+			c.found.add(OffsetRegression, func() occurrence { return c.describeStale(fetch, old, v) })
+			c.found.draw(OffsetRegression, c.sampler.timeout, func() *model.Window {
+				return model.Register([]model.Commit{old.modelled(old.landmarks()), v.modelled(v.landmarks())})
+			})
+		}
+		old.stale = true
+	}
+}
+
+func (c *offsetCheck) describeStale(fetch *recorded, old, newer *value) occurrence {
+	o := occurrence{text: c.found.say("A fetch for %v and %v returned %s, after a commit of %s had replaced it.",
+		fetch.View, partitionOf(fetch.Pos), offsetText(old.offset), offsetText(newer.offset))}
+	for _, v := range []*value{old, newer} {
+		if v.commit != nil {
+			o.events = append(o.events, *v.commit)
+		}
+		if v.txn != nil {
+			o.txns = append(o.txns, v.txn.id)
+		}
+		for _, f := range v.landmarks() {
+			o.events = append(o.events, *f)
+		}
+	}
+	return o
+}
+
+// landmarks returns the fetches that set storedBy and heldUntil.
+func (v *value) landmarks() []*recorded {
+	if len(v.fetches) == 0 {
+		return nil
+	}
+	first := max(0, slices.IndexFunc(v.fetches, func(f *recorded) bool { return f.At == v.storedBy }))
+	return slices.Compact([]*recorded{v.fetches[first], v.fetches[len(v.fetches)-1]})
+}
+
+func (v *value) modelled(fetches []*recorded) model.Commit {
+	// A commit in doubt ends at the first sign of it.
+	m := model.Commit{Offset: v.offset, Span: model.Span{From: v.span.From, To: v.storedBy}}
+	for _, f := range fetches {
+		m.Fetches = append(m.Fetches, model.Span{From: f.Began, To: f.At})
+	}
+	return m
+}
+
+// model gives porcupine windows of commits, each with its fetches. Leaving out
+// a commit and its fetches, or any fetch, keeps a legal history legal.
+func (c *offsetCheck) model(values []*value) {
+	var window []model.Commit
+	operations, suspect := 0, false
+	flush := func() {
+		if disputed := c.sampler.offer(operations, suspect, func() *model.Window { return model.Register(window) }); disputed != nil {
+			c.found.disputed(OffsetRegression, disputed, c.sampler.timeout, "some commits and fetches of an offset")
+		}
+		window, operations, suspect = nil, 0, false
+	}
+	for _, v := range values {
+		if v.commit != nil {
+			operations++
+		}
+		for rest, more := v.fetches, true; more; more = len(rest) > 0 {
+			n := min(len(rest), c.windowOperations)
+			window, rest = append(window, v.modelled(rest[:n])), rest[n:]
+			suspect = suspect || v.stale
+			if operations += n; operations >= c.windowOperations {
+				flush()
+			}
+		}
+	}
+	flush()
+}
