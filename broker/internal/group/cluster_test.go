@@ -51,8 +51,10 @@ func (s *site) must(err error) {
 }
 
 func (s *site) client(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(s.Addrs()...), kgo.MetadataMinAge(10*time.Millisecond),
-		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }), kgo.RequestRetries(1000), kgo.FetchMaxWait(100*time.Millisecond))...)
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(s.Addrs()...), kgo.MetadataMinAge(10 * time.Millisecond), kgo.FetchMaxWait(100 * time.Millisecond),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }), kgo.RequestRetries(1000),
+	}, options...)...)
 	s.must(err)
 	s.t.Cleanup(client.Close)
 	return client
@@ -300,7 +302,8 @@ func TestDeathsInTheMiddleOfARebalanceLoseNoCommit(t *testing.T) {
 	s.must(s.Settle(s.ctx))
 	s.must(s.Kill(s.ctx, coordinator))
 	s.must(s.Settle(s.ctx))
-	s.admin = kadm.NewClient(s.client()) // the old one would go on dialling the coordinator that it knows
+	// An admin request gives up on a node that refuses, whether a seed or the coordinator that it knew.
+	s.admin = kadm.NewClient(s.client(kgo.SeedBrokers(s.Addrs()[(slices.Index(s.Nodes(), coordinator)+1)%3])))
 	s.write(5)
 	s.awaitCommitted("g")
 	s.wantOnce(5, survivor)
