@@ -15,6 +15,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/brokerlab/brokerlab/chaos"
+	"github.com/brokerlab/brokerlab/chaos/testbed/internal/links"
 )
 
 // stopGrace is how long a node has to end by itself before it is killed.
@@ -32,6 +35,9 @@ type Options struct {
 	Settings map[string]string
 	// QuickStart gives up a JVM's peak speed for a faster start, where nothing is measured.
 	QuickStart bool
+	// Faults are those that the cluster must be able to take. Those of the network
+	// and the protocol put a proxy, and its latency, on every link.
+	Faults []chaos.Action
 	// Binary is the brokerlab command, which serves the reference broker.
 	Binary string
 	// Dir gets a folder for the nodes' data, which Close deletes.
@@ -46,22 +52,33 @@ type Cluster struct {
 	dataDir string
 	logDir  string
 	crashed chan error
+	// links has no routes unless a fault needs them.
+	links *links.Network
 
 	mu      sync.Mutex
 	running map[string]*process
 	closed  bool
 }
 
-// Validate finds what is wrong with the options themselves, and starts nothing.
+// Validate finds what is wrong with the options, or which of their faults this machine
+// cannot give, and starts nothing.
 func Validate(o Options) error {
-	_, err := systemFor(o)
-	return err
+	system, err := systemFor(o)
+	if err != nil {
+		return err
+	}
+	return checkFaults(system, o)
 }
+
+func checkFaults(s system, o Options) error { return errors.Join(checkPause(o), checkNetwork(s, o)) }
 
 // Launch returns once every node serves. After an error nothing is left running.
 func Launch(ctx context.Context, o Options) (*Cluster, error) {
 	system, err := systemFor(o)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkFaults(system, o); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(o.LogDir, 0o777); err != nil {
@@ -74,8 +91,11 @@ func Launch(ctx context.Context, o Options) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the folder for data: %w", err)
 	}
-	c := &Cluster{dataDir: dataDir, logDir: o.LogDir, crashed: make(chan error, 1), running: map[string]*process{}}
+	c := &Cluster{dataDir: dataDir, logDir: o.LogDir, crashed: make(chan error, 1), running: map[string]*process{}, links: links.New()}
 	if c.plan, err = system.plan(dataDir); err == nil {
+		err = c.wire(o)
+	}
+	if err == nil {
 		err = c.launch(ctx)
 	}
 	if err != nil {
@@ -159,9 +179,9 @@ func (c *Cluster) end(ctx context.Context, node string, grace time.Duration) err
 		return err
 	}
 	if p := c.processOf(n); p != nil {
-		return p.end(ctx, grace)
+		err = p.end(ctx, grace)
 	}
-	return nil
+	return errors.Join(err, c.links.SetDown(node, true))
 }
 
 func (c *Cluster) node(name string) (*member, error) {
@@ -196,6 +216,7 @@ func (c *Cluster) Close() error {
 	for _, p := range running {
 		errs = append(errs, p.end(context.Background(), 0))
 	}
+	c.unwire()
 	if err := os.RemoveAll(c.dataDir); err != nil {
 		errs = append(errs, fmt.Errorf("deleting the nodes' data: %w", err))
 	}

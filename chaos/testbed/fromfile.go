@@ -75,7 +75,7 @@ func memberOf(role string, p targetfile.Process) *member {
 		ready = answersHTTP(p.ReadyAddress, p.ReadyPath)
 	}
 	return &member{
-		name: p.Name, label: role + " " + p.Name, address: p.Address, dir: p.Dir,
+		name: p.Name, label: role + " " + p.Name, address: p.Address, otherAddresses: p.OtherAddresses, dir: p.Dir,
 		files: p.Files, setup: p.Setup, command: p.Command, env: p.Env, ready: ready, readyTimeout: p.ReadyTimeout,
 	}
 }

@@ -95,7 +95,7 @@ func (k *kafka) plan(dataDir string) (*plan, error) {
 			"log.dirs": "data",
 		})
 		p.nodes = append(p.nodes, &member{
-			name: id, label: "node " + id, address: address, dir: dir,
+			name: id, label: "node " + id, address: address, otherAddresses: []string{addresses[k.nodes+i]}, dir: dir,
 			files: map[string]string{
 				filepath.Join(dir, "server.properties"): javaProperties(settings),
 				filepath.Join(dir, "log4j2.properties"): kafkaLogging,

@@ -16,8 +16,18 @@ func ownGroup() *syscall.SysProcAttr {
 }
 
 // Signals fail only for a group that is already gone.
-func terminateGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGTERM) }
-func killGroup(p *os.Process)      { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
+func killGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
+func thawGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGCONT) }
+
+func terminateGroup(p *os.Process) {
+	_ = syscall.Kill(-p.Pid, syscall.SIGTERM)
+	thawGroup(p)
+}
+
+const canFreeze = true
+
+// freezeGroup sends the one signal that a process can neither catch nor ignore.
+func freezeGroup(p *os.Process) error { return syscall.Kill(-p.Pid, syscall.SIGSTOP) }
 
 // bytesOnDisk counts blocks, since Kafka's indexes are large and sparse.
 func bytesOnDisk(info fs.FileInfo) int64 {

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"syscall"
@@ -14,5 +15,10 @@ func ownGroup() *syscall.SysProcAttr {
 // Windows has no gentler signal that every program understands.
 func terminateGroup(p *os.Process) { killGroup(p) }
 func killGroup(p *os.Process)      { _ = p.Kill() }
+
+const canFreeze = false
+
+func freezeGroup(*os.Process) error { return errors.ErrUnsupported }
+func thawGroup(*os.Process)         {}
 
 func bytesOnDisk(info fs.FileInfo) int64 { return info.Size() }

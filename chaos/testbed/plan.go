@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/brokerlab/brokerlab/chaos/testbed/internal/links"
+	"github.com/brokerlab/brokerlab/chaos/testbed/internal/netns"
 )
 
 // system is a kind of broker, with options that have been checked.
@@ -20,15 +23,23 @@ type plan struct {
 	companions   []*member
 	nodes        []*member
 	readyTimeout time.Duration
+	// routes, if the nodes were told to use any, carry all their traffic.
+	routes []links.Route
 }
 
 // member is one process of a cluster.
 type member struct {
 	name string
 	// label names it in errors, and its log.
-	label   string
-	address string
-	dir     string
+	label string
+	// address is where clients reach it, and otherAddresses whatever else it listens on.
+	address        string
+	otherAddresses []string
+	// bound is where it really listens, if a proxy has taken its address.
+	bound string
+	// namespace is nil if it shares the machine's network.
+	namespace *netns.Namespace
+	dir       string
 	// files, keyed by path, and then setup, come once, before the first start.
 	files   map[string]string
 	setup   []string
@@ -40,7 +51,7 @@ type member struct {
 }
 
 // probe returns nil once a process serves.
-type probe func(context.Context) error
+type probe func(context.Context, dialer) error
 
 func systemFor(o Options) (system, error) {
 	switch {

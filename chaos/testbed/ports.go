@@ -46,3 +46,11 @@ func freeAddresses(n int) ([]string, error) {
 	}
 	return addresses, nil
 }
+
+func freeAddress() (string, error) {
+	addresses, err := freeAddresses(1)
+	if err != nil {
+		return "", err
+	}
+	return addresses[0], nil
+}

@@ -13,8 +13,8 @@ import (
 
 // listens is ready once the address takes a connection.
 func listens(address string) probe {
-	return func(ctx context.Context) error {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	return func(ctx context.Context, dial dialer) error {
+		conn, err := dial(ctx, "tcp", address)
 		if err != nil {
 			return err
 		}
@@ -24,13 +24,13 @@ func listens(address string) probe {
 
 // answersHTTP is ready once a GET of the path succeeds.
 func answersHTTP(address, path string) probe {
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, dial dialer) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
 		if err != nil {
 			return err
 		}
 		// A bare transport takes no proxy and follows no redirect, so the probe stays on loopback.
-		reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+		reply, err := (&http.Transport{DisableKeepAlives: true, DialContext: dial}).RoundTrip(request)
 		if err != nil {
 			return err
 		}
@@ -43,23 +43,23 @@ func answersHTTP(address, path string) probe {
 }
 
 func both(first, second probe) probe {
-	return func(ctx context.Context) error {
-		if err := first(ctx); err != nil {
+	return func(ctx context.Context, dial dialer) error {
+		if err := first(ctx, dial); err != nil {
 			return err
 		}
-		return second(ctx)
+		return second(ctx, dial)
 	}
 }
 
 // seesBrokers is ready once the broker at address lists itself, and at least
 // that many brokers in all. Kafka listens well before it is in the cluster.
 func seesBrokers(address string, brokers int) probe {
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, dial dialer) error {
 		// A bare dial fails faster than a client, which retries.
-		if err := listens(address)(ctx); err != nil {
+		if err := listens(address)(ctx, dial); err != nil {
 			return err
 		}
-		client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.DisableClientMetrics())
+		client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.Dialer(dial), kgo.DisableClientMetrics())
 		if err != nil {
 			return err
 		}

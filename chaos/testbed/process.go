@@ -48,7 +48,7 @@ func startProcess(label string, command []string, m *member, logPath string, cra
 		// goroutine keeps its thread for as long as the child lives.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := cmd.Start()
+		err := m.namespace.Do(cmd.Start)
 		started <- err
 		if err != nil {
 			return

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker"
+	"github.com/brokerlab/brokerlab/chaos"
 	"github.com/brokerlab/brokerlab/internal/host"
 	"github.com/brokerlab/brokerlab/internal/target"
 )
@@ -19,6 +21,7 @@ import (
 type reference struct {
 	binary   string
 	nodes    int
+	proxied  bool
 	settings map[string]string
 }
 
@@ -36,7 +39,7 @@ func newReference(o Options) (system, error) {
 		}
 	}
 	maps.Copy(settings, o.Settings)
-	return &reference{binary: o.Binary, nodes: max(1, o.Nodes), settings: settings}, nil
+	return &reference{binary: o.Binary, nodes: max(1, o.Nodes), proxied: o.proxied(), settings: settings}, nil
 }
 
 func validateReference(settings map[string]string) error {
@@ -51,24 +54,50 @@ func (r *reference) plan(dataDir string) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	var peers []string
-	for i, address := range addresses[r.nodes:] {
-		peers = append(peers, fmt.Sprintf("%d=%s", i+1, address))
-	}
 	p := &plan{software: "brokerlab reference broker", version: host.Version(), settings: r.settings, readyTimeout: time.Minute}
 	for i, address := range addresses[:r.nodes] {
 		id := strconv.Itoa(i + 1)
-		dir := filepath.Join(dataDir, "node-"+id)
-		command := []string{r.binary, "serve", "--listen", address, "--data-dir", dir}
-		if r.nodes > 1 {
-			command = append(command, "--node-id", id, "--peers", strings.Join(peers, ","))
-		}
-		for _, name := range slices.Sorted(maps.Keys(r.settings)) {
-			command = append(command, "--set="+name+"="+r.settings[name])
-		}
 		p.nodes = append(p.nodes, &member{
-			name: id, label: "node " + id, address: address, dir: dir, command: command, ready: seesBrokers(address, 1),
+			name: id, label: "node " + id, address: address, otherAddresses: []string{addresses[r.nodes+i]},
+			dir: filepath.Join(dataDir, "node-"+id), ready: seesBrokers(address, 1),
 		})
 	}
+	for _, n := range p.nodes {
+		if n.command, err = r.command(p, n); err != nil {
+			return nil, err
+		}
+	}
 	return p, nil
+}
+
+// command gives each node its own addresses for the others, so that a proxy
+// knows both ends of a link without a network namespace.
+func (r *reference) command(p *plan, n *member) (command []string, err error) {
+	command = []string{r.binary, "serve", "--data-dir", n.dir}
+	if r.proxied {
+		if n.bound, err = freeAddress(); err != nil {
+			return nil, err
+		}
+		p.routes = append(p.routes, route(chaos.Clients, nil, n.address, n, n.bound))
+		command = append(command, "--advertise", n.address)
+	}
+	command = append(command, "--listen", cmp.Or(n.bound, n.address))
+	var peers []string
+	for _, other := range p.nodes {
+		address := other.otherAddresses[0]
+		if r.proxied && other != n {
+			if address, err = freeAddress(); err != nil {
+				return nil, err
+			}
+			p.routes = append(p.routes, route(n.name, nil, address, other, other.otherAddresses[0]))
+		}
+		peers = append(peers, other.name+"="+address)
+	}
+	if r.nodes > 1 {
+		command = append(command, "--node-id", n.name, "--peers", strings.Join(peers, ","))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.settings)) {
+		command = append(command, "--set="+name+"="+r.settings[name])
+	}
+	return command, nil
 }

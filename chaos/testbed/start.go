@@ -78,6 +78,9 @@ func (c *Cluster) spawn(m *member) error {
 	if p := c.running[m.label]; p != nil && p.alive() {
 		return nil
 	}
+	if err := c.links.SetDown(m.name, false); err != nil {
+		return fmt.Errorf("starting %s: %w", m.label, err)
+	}
 	p, err := startProcess(m.label, m.command, m, c.logOf(m), func(exit error) {
 		select {
 		case c.crashed <- exit:
@@ -104,7 +107,7 @@ func (c *Cluster) await(ctx context.Context, m *member, ready probe) error {
 	deadline := time.After(c.timeoutOf(m))
 	for {
 		probeCtx, cancel := context.WithTimeout(ctx, probeTimeout)
-		err := ready(probeCtx)
+		err := ready(probeCtx, c.dial)
 		cancel()
 		if err == nil && p.alive() {
 			return nil

@@ -69,3 +69,15 @@ func NeedKafka(tb testing.TB) {
 		Missing(tb, "Apache Kafka")
 	}
 }
+
+// NeedRoot ends a test that makes network namespaces or mounts.
+func NeedRoot(tb testing.TB) {
+	tb.Helper()
+	const message = "this test needs Linux and root, and runs with BROKERLAB_REQUIRE_PEERS=1"
+	if os.Getenv("BROKERLAB_REQUIRE_PEERS") != "1" {
+		tb.Skip(message)
+	}
+	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
+		tb.Fatal(message)
+	}
+}

@@ -125,6 +125,9 @@ func (f *File) process(from service, s scope) (p Process, err error) {
 		ReadyAddress: s.address(strings.TrimSuffix("port."+from.ready.port, ".")),
 		ReadyPath:    from.ready.httpPath, ReadyTimeout: cmp.Or(from.ready.timeout, defaultReadyTimeout),
 	}
+	for _, name := range from.ports {
+		p.OtherAddresses = append(p.OtherAddresses, s.address("port."+name))
+	}
 	for _, variable := range from.env {
 		value, err := s.text(variable.value)
 		if err != nil {

@@ -64,4 +64,6 @@ type Process struct {
 	// ReadyAddress must take a connection, or answer a GET of ReadyPath if that is set.
 	ReadyAddress, ReadyPath string
 	ReadyTimeout            time.Duration
+	// OtherAddresses are those of its named ports.
+	OtherAddresses []string
 }

@@ -1,0 +1,45 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/chaos"
+)
+
+func checkPause(o Options) error {
+	if !canFreeze && slices.Contains(o.Faults, chaos.Pause) {
+		return fmt.Errorf("%w: the fault pause needs Linux or macOS", errors.ErrUnsupported)
+	}
+	return nil
+}
+
+// Pause freezes a running node, with whatever it started.
+func (c *Cluster) Pause(_ context.Context, node string) error {
+	n, err := c.node(node)
+	if err != nil {
+		return err
+	}
+	p := c.processOf(n)
+	if p == nil || !p.alive() {
+		return fmt.Errorf("pausing %s: it is not running", n.label)
+	}
+	if err := freezeGroup(p.handle); err != nil {
+		return fmt.Errorf("pausing %s: %w", n.label, err)
+	}
+	return nil
+}
+
+// Resume lets a paused node go on, and leaves any other alone.
+func (c *Cluster) Resume(_ context.Context, node string) error {
+	n, err := c.node(node)
+	if err != nil {
+		return err
+	}
+	if p := c.processOf(n); p != nil && p.alive() {
+		thawGroup(p.handle)
+	}
+	return nil
+}
