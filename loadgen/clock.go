@@ -7,13 +7,21 @@ import (
 
 // clock is the run's one monotonic clock, and its phases.
 type clock struct {
-	start  time.Time
+	// start is nil until the load begins. What happens before is at time zero.
+	start  atomic.Pointer[time.Time]
 	warmup time.Duration
 	// end is when the measured phase ends. A stop brings it forward.
 	end atomic.Int64
 }
 
-func (c *clock) now() time.Duration     { return time.Since(c.start) }
+func (c *clock) now() time.Duration {
+	if start := c.start.Load(); start != nil {
+		return time.Since(*start)
+	}
+	return 0
+}
+
+func (c *clock) begun() bool            { return c.start.Load() != nil }
 func (c *clock) loadEnd() time.Duration { return time.Duration(c.end.Load()) }
 
 func (c *clock) endNow() {

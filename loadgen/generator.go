@@ -2,8 +2,6 @@ package loadgen
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"runtime"
@@ -23,18 +21,32 @@ type Generator struct {
 	workload Workload
 	driver   client.Driver
 	log      client.Log
-	payloads *payloads
-	clock    *clock
-	meter    meter
-	timeline *timeline
+	// coordinator and transactions are the driver too, if the workload needs them.
+	coordinator  client.Groups
+	transactions client.Transactions
+	history      *history.Writer
+	payloads     *payloads
+	clock        *clock
+	meter        meter
+	timeline     *timeline
 	// marks takes the events that belong to no client.
-	marks *history.Process
-	phase atomic.Value
-	held  atomic.Bool
+	marks  journal
+	counts counts
+	phase  atomic.Value
+	held   atomic.Bool
 
 	senders       []*sender
 	receivers     []*receiver
-	subscriptions []*view
+	subscriptions []*subscription
+	groups        []*consumerGroup
+	// bank is nil outside a pipeline.
+	bank *banking
+
+	mishaps  mishaps
+	unhealed atomic.Int64
+	// alive ends when Finish does, or is abandoned.
+	alive context.Context
+	kill  context.CancelFunc
 
 	sending, receiving, sampling group
 	stopped                      chan struct{}
@@ -64,108 +76,64 @@ func (g *group) start(run func(context.Context)) {
 }
 
 func (g *group) stop() {
-	g.cancel()
+	if g.cancel != nil {
+		g.cancel()
+	}
 	g.wg.Wait()
 }
 
-// Start connects the workload's clients, within the context, and starts the
-// clock and the load. The caller must then call Finish, and only after it close
+// Start connects the workload's clients and waits for its groups to be stable,
+// within the context, and starts the clock and the load. The history's header
+// must have the workload's Views.
+//
+// The caller must then call Finish, and only after it close
 // the history. The latency log gets the measured phase in HdrHistogram's format.
 func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Writer, latencies io.Writer) (*Generator, error) {
 	if err := w.validate(); err != nil {
 		return nil, err
 	}
-	log, isLog := driver.(client.Log)
-	if !isLog {
-		return nil, fmt.Errorf("%w: verifying a system that cannot be read back", errors.ErrUnsupported)
-	}
 	g := &Generator{
-		workload: w, driver: driver, log: log,
+		workload: w, driver: driver, history: h,
 		payloads: newPayloads(w, rand.Uint32()),
 		clock:    &clock{warmup: w.Warmup},
-		marks:    h.NewProcess(),
+		marks:    journal{process: h.NewProcess()},
 		stopped:  make(chan struct{}),
-		readBack: newView(history.ReadBack, &w), readBackReads: h.NewProcess(),
+		readBack: newView(history.ReadBack, &w, nil), readBackReads: h.NewProcess(),
+	}
+	if err := g.findAbilities(); err != nil {
+		return nil, err
+	}
+	if w.Pipeline != nil {
+		g.bank = newBanking(&w)
 	}
 	g.meter = newMeter(g.clock, min(runtime.GOMAXPROCS(0), maxMeterShards))
 	g.timeline = newTimeline(g.clock, g.meter, &latencyLog{out: latencies})
-	if err := errors.Join(g.addSenders(ctx, h), g.addReceivers(ctx, h)); err != nil {
+	g.alive, g.kill = context.WithCancel(context.Background())
+	if err := g.connect(ctx); err != nil {
+		g.kill()
 		g.closeSenders()
-		g.closeReceivers()
+		g.retire(g.subscriptions...)
+		g.marks.seal()
 		return nil, err
 	}
 
 	g.loading, g.endLoading = context.WithCancel(context.Background())
-	g.clock.start = time.Now()
 	g.clock.end.Store(int64(w.Warmup + w.Duration))
-	g.timeline.log.begin(g.clock.start)
+	start := time.Now()
+	g.clock.start.Store(&start)
+	g.timeline.log.begin(start)
 	g.sampling.start(g.timeline.run)
+	if len(g.groups) > 0 {
+		g.sampling.start(g.probe)
+	}
 	for _, r := range g.receivers {
 		g.receiving.start(r.run)
 	}
 	for _, s := range g.senders {
 		g.sending.start(s.run)
 	}
+	g.startMishaps()
 	return g, nil
-}
-
-func (g *Generator) addSenders(ctx context.Context, h *history.Writer) error {
-	w := &g.workload
-	shares := divide(w.Topics*w.Producers, MaxClients)
-	for i, share := range shares {
-		s := &sender{
-			id: uint32(i), share: share, workload: w, clock: g.clock, payloads: g.payloads, meter: g.meter.shard(i),
-			held: &g.held, sends: h.NewProcess(), completions: h.NewProcess(),
-			keys:     rand.New(rand.NewPCG(w.Seed, uint64(i))),
-			maxSlots: slotsPerSender(w, len(shares)),
-			freed:    make(chan struct{}, 1),
-		}
-		var err error
-		if s.alarm, err = newAlarm(); err != nil {
-			return fmt.Errorf("making a producer's timer: %w", err)
-		}
-		if s.producer, err = g.driver.Producer(ctx, s.complete); err != nil {
-			s.alarm.close()
-			return err
-		}
-		g.senders = append(g.senders, s)
-	}
-	return nil
-}
-
-func (g *Generator) addReceivers(ctx context.Context, h *history.Writer) error {
-	for i := range g.workload.Subscriptions {
-		v := newView(history.View(i+1), &g.workload)
-		g.subscriptions = append(g.subscriptions, v)
-		for _, from := range assignments(g.workload) {
-			consumer, err := g.driver.Consumer(ctx, client.Subscription{Name: fmt.Sprintf("subscription-%d", v.id), From: from})
-			if err != nil {
-				return err
-			}
-			g.receivers = append(g.receivers, &receiver{
-				consumer: consumer, view: v, clock: g.clock, payloads: g.payloads, reads: h.NewProcess(),
-				meter: g.meter.shard(len(g.senders) + len(g.receivers)),
-			})
-		}
-	}
-	return nil
-}
-
-// Clients close side by side, since each may wait a moment for a dead broker.
-func (g *Generator) closeSenders() {
-	var closing sync.WaitGroup
-	for _, s := range g.senders {
-		closing.Go(s.close)
-	}
-	closing.Wait()
-}
-
-func (g *Generator) closeReceivers() {
-	var closing sync.WaitGroup
-	for _, r := range g.receivers {
-		closing.Go(r.consumer.Close)
-	}
-	closing.Wait()
 }
 
 // Stop ends the load now. Finish still drains it and reads it back.
@@ -174,6 +142,15 @@ func (g *Generator) Stop() {
 		g.clock.endNow()
 		close(g.stopped)
 	})
+}
+
+func (g *Generator) isStopped() bool {
+	select {
+	case <-g.stopped:
+		return true
+	default:
+		return false
+	}
 }
 
 // Hold keeps a flat-out load from sending more than its buffers hold, until it

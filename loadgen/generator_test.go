@@ -24,7 +24,7 @@ func small() Workload {
 	return Workload{
 		Topics: 1, Partitions: 3, Producers: 1, Subscriptions: 1, Consumers: 1,
 		Rate: 2000, Warmup: 100 * time.Millisecond, Duration: 400 * time.Millisecond, Drain: 30 * time.Second,
-		SizeBytes: 64, BufferBytes: 1 << 20,
+		SizeBytes: 64, BufferBytes: 1 << 20, Delivery: history.AtLeastOnce,
 	}
 }
 
@@ -40,7 +40,7 @@ func start(t *testing.T, log *memoryLog, w Workload) *trial {
 	t.Helper()
 	tr := &trial{t: t}
 	var err error
-	if tr.writer, err = history.NewWriter(&tr.history, history.Header{Subscriptions: w.Subscriptions}); err != nil {
+	if tr.writer, err = history.NewWriter(&tr.history, history.Header{Topics: make([]string, w.Destinations()), Subscriptions: len(w.Views()), Views: w.Views()}); err != nil {
 		t.Fatal(err)
 	}
 	if tr.Generator, err = Start(t.Context(), log, w, tr.writer, &tr.latencies); err != nil {
@@ -307,7 +307,7 @@ func TestALogIsWaitedForWhileItsEndMovesButNotForEver(t *testing.T) {
 				log.claimEnd = func(int64) int64 { asked++; return min(asked, moves) }
 				g := &Generator{workload: w, log: log, meter: newMeter(new(clock), 1)}
 				g.meter.shard(0).sent(make([]lagSample, 10), false)
-				if ends, err := g.finalEnds(t.Context()); (err == nil) != (moves == 10) || (err == nil && ends[0].Offset != 10) {
+				if ends, err := g.finalEnds(t.Context(), 0); (err == nil) != (moves == 10) || (err == nil && ends[0].Offset != 10) {
 					t.Errorf("got %v and error %v", ends, err)
 				}
 			})

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -62,7 +63,29 @@ func (p *payloads) fill(value, key []byte, id history.MessageID, due time.Durati
 	binary.LittleEndian.PutUint64(value[dueAt:], uint64(due))
 	body := (id.Sequence() + uint64(id.Producer())*p.bodies/MaxClients) % p.bodies
 	copy(value[stampBytes:], p.pool[int(body)*p.bodyBytes:])
-	binary.LittleEndian.PutUint32(value, checksum(value, key))
+	seal(value, key)
+}
+
+func seal(value, key []byte) { binary.LittleEndian.PutUint32(value, checksum(value, key)) }
+
+// restamp makes a copy of a message into a new one, which was due when the first was.
+func restamp(value, key []byte, id history.MessageID) {
+	binary.LittleEndian.PutUint64(value[idAt:], uint64(id))
+	seal(value, key)
+}
+
+// stampOf is for a value that is known to be intact.
+func stampOf(value []byte) (id history.MessageID, due time.Duration) {
+	return history.MessageID(binary.LittleEndian.Uint64(value[idAt:])), time.Duration(binary.LittleEndian.Uint64(value[dueAt:]))
+}
+
+// read is the event for a delivery.
+func (p *payloads) read(d *client.Delivery, v history.View, at time.Duration) history.Event {
+	e := history.Event{Kind: history.Read, At: at, View: v, Pos: d.At, Outcome: history.Damaged}
+	if id, _, intact := p.identify(d.Value, d.Key); intact && !d.Damaged {
+		e.Msg, e.Key, e.Outcome = id, keyNumber(d.Key), history.OK
+	}
+	return e
 }
 
 // identify reports false for anything but an intact message of this run.
@@ -72,7 +95,8 @@ func (p *payloads) identify(value, key []byte) (id history.MessageID, due time.D
 		binary.LittleEndian.Uint32(value) != checksum(value, key) {
 		return 0, 0, false
 	}
-	return history.MessageID(binary.LittleEndian.Uint64(value[idAt:])), time.Duration(binary.LittleEndian.Uint64(value[dueAt:])), true
+	id, due = stampOf(value)
+	return id, due, true
 }
 
 func checksum(value, key []byte) uint32 {

@@ -21,7 +21,11 @@ func (g *Generator) Reclaim() error {
 	if ctx.Err() != nil {
 		return nil
 	}
-	limits, from := g.slowestSubscription(), []history.Position(nil)
+	limits, err := g.finishedWith(ctx)
+	if err != nil && ctx.Err() == nil {
+		return err
+	}
+	var from []history.Position
 	for i, p := range g.readBack.positions() {
 		if p.Offset < limits[i].Offset {
 			from = append(from, p)
@@ -31,7 +35,7 @@ func (g *Generator) Reclaim() error {
 		return nil
 	}
 	var trimErr error
-	err := g.readBackWhile(ctx, from, limits, func() { trimErr = g.trimBehindReadBack(ctx, limits) })
+	err = g.readBackWhile(ctx, from, limits, func() { trimErr = g.trimBehindReadBack(ctx, limits) })
 	if ctx.Err() != nil {
 		return nil // The last read-back carries on from here.
 	}
@@ -59,32 +63,54 @@ func (g *Generator) trimBehindReadBack(ctx context.Context, limits []history.Pos
 	return nil
 }
 
-func (g *Generator) slowestSubscription() []history.Position {
-	slowest := g.subscriptions[0].positions()
-	for _, v := range g.subscriptions[1:] {
-		for i, p := range v.positions() {
-			slowest[i].Offset = min(slowest[i].Offset, p.Offset)
+// finishedWith returns, for each partition, the offset before which no subscription needs anything.
+func (g *Generator) finishedWith(ctx context.Context) ([]history.Position, error) {
+	limits := g.readBack.positions()
+	for i := range limits {
+		read := false
+		for _, s := range g.subscriptions {
+			if next := s.next[i].Load(); s.covers[limits[i].Topic] && (!read || next < limits[i].Offset) {
+				limits[i].Offset, read = next, true
+			}
 		}
 	}
-	return slowest
+	if g.bank != nil || g.workload.Delivery != history.ExactlyOnce {
+		return limits, nil
+	}
+	// Only the read-back reads the output.
+	ctx, cancel := context.WithTimeout(ctx, g.workload.Drain)
+	defer cancel()
+	ends, err := g.transactions.StableEnds(ctx)
+	for _, end := range ends {
+		if i := g.readBack.index(end); i >= 0 && int(end.Topic) == g.workload.Topics {
+			limits[i] = end
+		}
+	}
+	return limits, err
 }
 
-func (g *Generator) readBackToTheEnd(ctx context.Context, ends []history.Position) error {
+func (g *Generator) readBackToTheEnd(ctx context.Context, ends []history.Position) (caughtUp bool, err error) {
 	g.readBackMu.Lock()
 	defer g.readBackMu.Unlock()
-	return g.readBackWhile(ctx, g.readBack.positions(), nil, func() {
-		g.markIf(g.awaitViews(ctx, ends, g.readBack)[0], g.readBack)
+	err = g.readBackWhile(ctx, g.readBack.positions(), nil, func() {
+		caughtUp = g.awaitViews(ctx, ends, g.readBack)[0]
+		g.markDrained(ctx, g.readBack, caughtUp)
 	})
+	return caughtUp, err
 }
 
 // readBackWhile has a fresh client read for as long as wait blocks.
 func (g *Generator) readBackWhile(ctx context.Context, from, limits []history.Position, wait func()) error {
-	consumer, err := g.driver.Consumer(ctx, client.Subscription{Name: "read-back", From: from})
+	consumer, err := g.driver.Consumer(ctx, client.Subscription{Name: "read-back", From: from,
+		Isolation: g.workload.isolation(), Markers: g.workload.Delivery == history.ExactlyOnce})
 	if err != nil {
 		return err
 	}
 	defer consumer.Close()
 	r := &receiver{consumer: consumer, view: g.readBack, clock: g.clock, payloads: g.payloads, reads: g.readBackReads, limits: limits}
+	if g.bank != nil {
+		r.audit = g.audit
+	}
 	var reading group
 	reading.start(r.run)
 	defer reading.stop()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"sync/atomic"
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
@@ -17,47 +16,7 @@ const (
 	errorPause = 50 * time.Millisecond
 )
 
-// view is how far a subscription, or the read-back, has got.
-type view struct {
-	id         history.View
-	topics     int
-	partitions int
-	// next holds the offset after the last one read, for each partition of each topic.
-	next    []atomic.Int64
-	reads   atomic.Int64
-	lastErr atomic.Pointer[error]
-}
-
-func newView(id history.View, w *Workload) *view {
-	return &view{id: id, topics: w.Topics, partitions: w.Partitions, next: make([]atomic.Int64, w.Topics*w.Partitions)}
-}
-
-// index returns -1 for a partition that the run does not have.
-func (v *view) index(p history.Position) int {
-	if p.Topic < 0 || int(p.Topic) >= v.topics || p.Partition < 0 || int(p.Partition) >= v.partitions {
-		return -1
-	}
-	return int(p.Topic)*v.partitions + int(p.Partition)
-}
-
-func (v *view) positions() []history.Position {
-	positions := make([]history.Position, len(v.next))
-	for i := range positions {
-		positions[i] = history.Position{Topic: int32(i / v.partitions), Partition: int32(i % v.partitions), Offset: v.next[i].Load()}
-	}
-	return positions
-}
-
-func (v *view) reached(ends []history.Position) bool {
-	for _, end := range ends {
-		if i := v.index(end); i >= 0 && v.next[i].Load() < end.Offset {
-			return false
-		}
-	}
-	return true
-}
-
-// receiver is one consumer client.
+// receiver is a consumer client that is told which partitions to read.
 type receiver struct {
 	consumer client.Consumer
 	view     *view
@@ -68,6 +27,8 @@ type receiver struct {
 	meter *meterShard
 	// limits, if set, holds for each partition the offset from which deliveries are ignored.
 	limits []history.Position
+	// audit, if set, is shown each intact message.
+	audit func(*client.Delivery)
 
 	dues     []time.Duration
 	receipts []uint64
@@ -102,13 +63,14 @@ func (r *receiver) record(deliveries []client.Delivery, now time.Duration) {
 			r.view.next[partition].Store(limit)
 			continue
 		}
-		e := history.Event{Kind: history.Read, At: now, View: r.view.id, Pos: d.At, Outcome: history.Damaged}
-		if id, due, intact := r.payloads.identify(d.Value, d.Key); intact && !d.Damaged {
-			e.Msg, e.Key, e.Outcome = id, keyNumber(d.Key), history.OK
-			r.dues = append(r.dues, due)
+		if !d.Marker {
+			e := r.payloads.read(d, r.view.id, now)
+			r.reads.Record(&e)
+			reads++
+			if e.Outcome == history.OK {
+				r.accept(d)
+			}
 		}
-		r.reads.Record(&e)
-		reads++
 		if partition >= 0 {
 			r.view.next[partition].Store(d.At.Offset + 1)
 		}
@@ -117,6 +79,14 @@ func (r *receiver) record(deliveries []client.Delivery, now time.Duration) {
 		r.meter.received(r.dues, now)
 	}
 	r.view.reads.Add(int64(reads))
+}
+
+func (r *receiver) accept(d *client.Delivery) {
+	_, due := stampOf(d.Value)
+	r.dues = append(r.dues, due)
+	if r.audit != nil {
+		r.audit(d)
+	}
 }
 
 func (r *receiver) settle(ctx context.Context, settler client.Settler, deliveries []client.Delivery) error {

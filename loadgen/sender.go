@@ -1,6 +1,7 @@
 package loadgen
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
 )
 
 const (
@@ -28,17 +30,20 @@ const (
 // sender is one producer client. Its loop sends, and the driver's goroutines
 // complete; each side records a process of its own in the history.
 type sender struct {
-	id       uint32
 	share    share
 	workload *Workload
 	clock    *clock
 	payloads *payloads
 	meter    *meterShard
-	producer client.Producer
 	alarm    *alarm
 	held     *atomic.Bool
 
 	// The loop alone uses these.
+	producer client.Producer
+	id       uint32
+	sequence uint64
+	// batcher is nil without transactions.
+	batcher  *batcher
 	sends    *history.Process
 	keys     *rand.Rand
 	blame    blame
@@ -73,6 +78,7 @@ func slotsPerSender(w *Workload, senders int) int {
 // run sends until the schedule ends. If the broker holds it up, it goes on past
 // that, until the context ends, so that a stall at the very end is measured too.
 func (s *sender) run(ctx context.Context) {
+	defer s.settle()
 	defer s.flushLags()
 	paced, schedule := s.workload.Rate > 0, schedule{s.workload.Rate}
 	now := s.clock.now()
@@ -82,21 +88,28 @@ func (s *sender) run(ctx context.Context) {
 		if paced {
 			due = schedule.due(index)
 		}
+		if b := s.batcher; b != nil && b.txn != 0 && max(now, due) >= b.closeAt {
+			s.commit()
+			s.abortIfOwed(ctx)
+			now = s.clock.now()
+		}
 		for now < due && due < s.clock.loadEnd() {
 			now = s.sleepUntil(due)
 		}
 		if due >= s.clock.loadEnd() {
 			return
 		}
-		if len(s.spare) == 0 {
-			if !s.refill(ctx) {
+		if len(s.spare) == 0 || s.batcher != nil && s.batcher.txn == 0 {
+			if !s.prepare(ctx) {
 				return
 			}
 			if now = s.clock.now(); !paced {
 				due = now
 			}
 		}
-		s.send(history.NewMessageID(s.id, n), int32(role%s.workload.Topics), s.keyFor(round, role), due, now)
+		if s.send(round, role, due, now); s.batcher != nil {
+			s.batcher.held = append(s.batcher.held, timing{due, now})
+		}
 		if s.lags = append(s.lags, lagSample{due, s.blame.ownLag(now - due)}); len(s.lags) == maxLagSamples {
 			s.flushLags()
 			if ctx.Err() != nil {
@@ -131,25 +144,47 @@ func (s *sender) keyFor(round uint64, role int) uint64 {
 	}
 }
 
-func (s *sender) send(id history.MessageID, topic int32, keyNumber uint64, due, now time.Duration) {
+func (s *sender) send(round uint64, role int, due, now time.Duration) {
 	slot := s.spare[len(s.spare)-1]
 	s.spare = s.spare[:len(s.spare)-1]
-	slot.id, slot.due, slot.began = id, due, now
-	if keyNumber != 0 {
-		slot.key = appendKey(slot.key[:0], keyNumber)
+	slot.id, slot.due, slot.began = history.NewMessageID(s.id, s.sequence), due, now
+	s.sequence++
+	if pipeline := s.workload.Pipeline; pipeline != nil {
+		transfer := bank.NewTransfer(slot.id, pipeline.Accounts, s.keys)
+		slot.key = appendKey(slot.key[:0], accountKey(transfer.From))
+		s.payloads.fill(slot.value, slot.key, slot.id, due)
+		transfer.Put(slot.value[stampBytes:])
+		seal(slot.value, slot.key)
+	} else {
+		if keyNumber := s.keyFor(round, role); keyNumber != 0 {
+			slot.key = appendKey(slot.key[:0], keyNumber)
+		}
+		s.payloads.fill(slot.value, slot.key, slot.id, due)
 	}
-	s.payloads.fill(slot.value, slot.key, id, due)
-	s.sends.Record(&history.Event{Kind: history.Send, At: now, Msg: id, Pos: history.Position{Offset: history.NoOffset}})
+	topic := int32(role % s.workload.Topics)
+	e := history.Event{Kind: history.Send, At: now, Msg: slot.id, Pos: history.Position{Topic: topic, Offset: history.NoOffset}}
+	if s.batcher != nil {
+		e.Txn = s.batcher.txn
+	}
+	s.sends.Record(&e)
 	s.producer.Send(slot.token, client.Message{Destination: topic, Key: slot.key, Value: slot.value})
 }
 
-// refill gets at least one spare slot, or reports that the context ended first.
-func (s *sender) refill(ctx context.Context) bool {
+// prepare gets a spare slot, and a transaction if need be, or reports that the context ended first.
+func (s *sender) prepare(ctx context.Context) bool {
 	for s.held.Load() {
+		s.commit()
 		if s.flushLags(); !pause(ctx, pollEvery) {
 			return false
 		}
 	}
+	if len(s.spare) == 0 && !s.awaitSlot(ctx) {
+		return false
+	}
+	return s.batcher == nil || s.batcher.txn != 0 || s.begin(ctx)
+}
+
+func (s *sender) awaitSlot(ctx context.Context) bool {
 	for !s.takeFree() {
 		s.flushLags()
 		from := s.clock.now()
@@ -185,13 +220,13 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 	}
 	slot := s.slots[token]
 	s.completions.Record(&history.Event{Kind: history.Complete, At: now, Began: slot.began, Msg: slot.id, Pos: at, Outcome: outcome})
-	if outcome == history.OK {
+	switch {
+	case s.batcher != nil: // The commit decides.
+	case outcome == history.OK:
 		s.meter.acked(slot.due, slot.began, now)
-	} else {
+	default:
 		s.meter.failed()
-		if s.firstErr == nil {
-			s.firstErr = err
-		}
+		s.firstErr = cmp.Or(s.firstErr, err)
 	}
 	if s.free = append(s.free, slot); len(s.free) == 1 {
 		select {
@@ -199,6 +234,12 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 		default:
 		}
 	}
+}
+
+func (s *sender) noteError(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.firstErr = cmp.Or(s.firstErr, err)
 }
 
 // close leaves the sends that are still outstanding without a completion,

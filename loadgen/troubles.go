@@ -17,7 +17,10 @@ func (g *Generator) troubles() []string {
 	if i := slices.IndexFunc(g.senders, func(s *sender) bool { return s.firstErr != nil }); i >= 0 {
 		troubles = append(troubles, fmt.Sprintf("A send ended with an error: %v.", g.senders[i].firstErr))
 	}
-	views := append([]*view{g.readBack}, g.subscriptions...)
+	views := []*view{g.readBack}
+	for _, s := range g.subscriptions {
+		views = append(views, s.view)
+	}
 	if i := slices.IndexFunc(views, func(v *view) bool { return v.lastErr.Load() != nil }); i >= 0 {
 		troubles = append(troubles, fmt.Sprintf("A consumer of %v met an error: %v.", views[i].id, *views[i].lastErr.Load()))
 	}

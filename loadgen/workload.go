@@ -7,6 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
 )
 
 // MaxClients bounds the producer clients of a run, and likewise its consumer
@@ -38,11 +42,56 @@ type Workload struct {
 
 	// BufferBytes bounds one producer's unacknowledged messages.
 	BufferBytes int
+
+	// Groups is nil where consumers divide the partitions themselves and commit
+	// nothing. All that follows needs it.
+	Groups *Groups
+	// Delivery says when consumers commit. ExactlyOnce also has the producers send
+	// in transactions, and each consumer commit its offsets with an output.
+	Delivery history.Delivery
+	// Pipeline, if set, makes the messages bank transfers, which pass through
+	// three topics. Topics and Subscriptions are then 1.
+	Pipeline *Pipeline
+	// Crashes, Rebalances and Zombies are how many the generator makes happen,
+	// at seeded times in the measured phase. Zombies need ExactlyOnce.
+	Crashes, Rebalances, Zombies int
+	// Aborts is the share of their transactions that producers abort. It needs ExactlyOnce.
+	Aborts float64
 }
+
+// Groups makes each subscription a consumer group.
+type Groups struct {
+	// Prefix starts the name of every group and every transactional id.
+	Prefix         string
+	Assignor       client.Assignor
+	SessionTimeout time.Duration
+	// CommitInterval is the time between a consumer's commits under AtLeastOnce,
+	// and the length of a producer's transactions under ExactlyOnce.
+	CommitInterval time.Duration
+}
+
+// Pipeline is a bank.
+type Pipeline struct {
+	Accounts int
+	// Guard does not apply under ExactlyOnce, where transactions are the guard.
+	Guard Guard
+}
+
+// Guard is how a stage of a pipeline withstands a transfer that comes again.
+type Guard uint8
+
+// The guards.
+const (
+	NoGuard Guard = iota
+	// Idempotent handlers look a transfer up in the books before they apply it.
+	Idempotent
+	// Deduplication drops a repeat before it reaches the handler.
+	Deduplication
+)
 
 // MaxMessageBytes is the most that a key and a value take together.
 func (w Workload) MaxMessageBytes() int {
-	if w.Keys == 0 {
+	if w.Keys == 0 && w.Pipeline == nil {
 		return w.SizeBytes
 	}
 	return w.SizeBytes + maxKeyBytes
@@ -62,6 +111,28 @@ func (w Workload) validate() error {
 		return errors.New("compressibility must be from 0 to 1")
 	case !(w.Rate >= 0) || w.Keys < 0 || w.Warmup < 0 || w.Duration <= 0 || w.Drain <= 0:
 		return errors.New("a workload needs a positive duration and drain, and no negative rate, warm-up or key count")
+	}
+	return w.validateDelivery()
+}
+
+func (w Workload) validateDelivery() error {
+	switch {
+	case w.Delivery != history.AtMostOnce && w.Delivery != history.AtLeastOnce && w.Delivery != history.ExactlyOnce:
+		return fmt.Errorf("there is no delivery mode %q", w.Delivery)
+	case w.Groups == nil && (w.Delivery != history.AtLeastOnce || w.Pipeline != nil || w.Crashes != 0 || w.Rebalances != 0):
+		return errors.New("delivery modes, pipelines, crashes and rebalances need groups")
+	case w.Groups != nil && (w.Groups.SessionTimeout <= 0 || w.Groups.CommitInterval <= 0):
+		return errors.New("groups need a positive session timeout and commit interval")
+	case w.Delivery != history.ExactlyOnce && (w.Zombies != 0 || w.Aborts != 0):
+		return errors.New("zombies and aborts need exactly-once delivery")
+	case min(w.Crashes, w.Rebalances, w.Zombies) < 0 || !(w.Aborts >= 0 && w.Aborts < 1):
+		return errors.New("crashes, rebalances and zombies may not be negative, and the share of aborts must be from 0 to below 1")
+	case w.Pipeline == nil:
+		return nil
+	case w.Topics != 1 || w.Subscriptions != 1 || w.Keys != 0 || w.Pipeline.Accounts < 2:
+		return errors.New("a pipeline needs one topic, one subscription, no keys and at least two accounts")
+	case w.SizeBytes < stampBytes+bank.TransferBytes:
+		return fmt.Errorf("a transfer needs %d bytes, and the size is %d", stampBytes+bank.TransferBytes, w.SizeBytes)
 	}
 	return nil
 }

@@ -35,6 +35,7 @@ type diskGuard struct {
 	run       *run
 	generator *loadgen.Generator
 	history   *history.Writer
+	copies    int
 	stopped   bool
 	lastSent  int64
 
@@ -53,7 +54,7 @@ type diskGuard struct {
 }
 
 func newDiskGuard(r *run, g *loadgen.Generator, h *history.Writer) *diskGuard {
-	return &diskGuard{run: r, generator: g, history: h}
+	return &diskGuard{run: r, generator: g, history: h, copies: r.workload.Copies()}
 }
 
 // check says, once, why the load must stop. It watches the drain too, in which
@@ -87,7 +88,7 @@ func (d *diskGuard) read(p loadgen.Progress) (use diskUse, err error) {
 	if r.cluster == nil {
 		return use, nil
 	}
-	messageBytes := int64((r.workload.MaxMessageBytes() + recordOverheadBytes) * r.deployment.Replicas)
+	messageBytes := int64((r.workload.MaxMessageBytes() + recordOverheadBytes) * r.deployment.Replicas * d.copies)
 	use.limit = r.spec.Target.DataLimitBytes
 	use.coming = (p.Sent - p.Acked + p.Sent - d.lastSent) * messageBytes
 	use.data = d.walkedBytes + (p.Acked-d.walkedAcked)*messageBytes

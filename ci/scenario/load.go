@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/brokerlab/brokerlab/linearizability/history"
@@ -39,9 +40,11 @@ func (r *run) load(ctx, setup context.Context) (m *measured, err error) {
 	}
 	defer func() { err = errors.Join(err, latencyOut.Close()) }()
 
+	views := r.workload.Views()
 	h, err := history.NewWriter(historyOut, history.Header{
 		Topics:        r.destinations.Destinations,
-		Subscriptions: r.workload.Subscriptions,
+		Subscriptions: len(views),
+		Views:         views,
 		Promise:       r.promise,
 	})
 	if err != nil {
@@ -61,7 +64,13 @@ func (r *run) load(ctx, setup context.Context) (m *measured, err error) {
 		defer close(finished)
 		m.Measurements, latencyErr = generator.Finish(ctx)
 	}()
+	var scheduled sync.WaitGroup
+	if r.schedule != nil {
+		scheduled.Go(func() { r.schedule(ctx, generator) })
+	}
 	r.watch(ctx, generator, newDiskGuard(r, generator, h), finished, abandon)
+	abandon()
+	scheduled.Wait()
 	m.last = generator.Progress()
 	if latencyErr != nil {
 		r.notes = append(r.notes, fmt.Sprintf("%s is incomplete: %v.", latencyFile, latencyErr))

@@ -12,6 +12,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/linearizability"
+	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
 // result puts together what the run found. The report is nil if the history was not checked.
@@ -23,6 +24,7 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 		Started:  load.Started, WarmupS: load.Warmup.Seconds(), DurationS: load.Duration.Seconds(),
 		Target: result.Target{Name: cmp.Or(t.System, t.URL, t.File), Nodes: r.deployment.Nodes, Launched: r.launches()},
 		Load: result.Workload{
+			Pattern: w.Pattern, Delivery: w.Delivery, Guard: w.Guard,
 			Rate: w.Rate, SizeBytes: w.SizeBytes, Topics: w.Topics, Partitions: w.Partitions, Replicas: r.deployment.Replicas,
 			Producers: w.Producers, Subscriptions: w.Subscriptions, Consumers: w.Consumers, Acks: w.Acks, Compression: w.Compression,
 		},
@@ -30,14 +32,15 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 			Sent: load.last.Sent, Acked: load.last.Acked, Unknown: load.last.Sent - load.last.Acked,
 			Received: load.last.Received, ReadBack: load.last.ReadBack,
 		},
+		Groups: load.Groups, Transactions: load.Transactions, Bank: load.Bank, EndToEndUntil: load.EndToEndUntil,
 		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline,
 		Settings: r.settings(), Versions: r.versions(), Machine: host.Machine(), Command: r.options.Command,
 	}
 	if report != nil {
 		addCheck(saved, report)
 	}
-	saved.Messages.Unsent = load.Unsent
-	decide(saved, r.spec, r.doubts)
+	saved.Messages.Unsent, saved.Messages.Uncommitted = load.Unsent, load.Uncommitted
+	decide(saved, r.spec, slices.Concat(r.doubts, load.Doubts))
 	return saved
 }
 
@@ -46,8 +49,22 @@ func addCheck(saved *result.Run, report *linearizability.Report) {
 	saved.Verdict, saved.Reasons = result.Verdict(report.Verdict), report.Reasons
 	saved.Messages = result.Messages{Sent: c.Sent, Acked: c.Acked, Failed: c.Failed, Unknown: c.Unknown, Received: c.Received, ReadBack: c.ReadBack}
 	saved.Coverage = result.Coverage{LogMessages: c.ReadBack, PorcupineMessages: c.Modelled}
+	for _, model := range report.Coverage {
+		saved.Coverage.Models = append(saved.Coverage.Models, result.Model{Name: model.Model, Checked: model.Checked, Total: model.Total})
+	}
+	if saved.Groups != nil {
+		saved.Groups.Redelivered = c.Redelivered
+	}
+	for _, f := range report.Faults {
+		saved.Faults = append(saved.Faults, result.Fault{
+			Cause: f.Cause.String(), Text: f.Text, StartS: f.Start.Seconds(), EndS: f.End.Seconds(), Lost: f.Lost, Repeated: f.Repeated,
+		})
+	}
 	for _, f := range report.Findings {
-		a := result.Anomaly{Kind: string(f.Anomaly), Count: f.Count, Allowed: f.Excuse != "", Meaning: f.Anomaly.Meaning(), Excuse: f.Excuse}
+		a := result.Anomaly{
+			Kind: string(f.Anomaly), Count: f.Count, Allowed: f.Excuse != "", Meaning: f.Anomaly.Meaning(), Promise: f.Anomaly.Promise(),
+			Excuse: f.Excuse, Faults: f.Faults, Visualization: f.Visualization,
+		}
 		for _, example := range f.Examples {
 			a.Examples = append(a.Examples, result.Example(example))
 		}
@@ -62,6 +79,9 @@ func (r *run) settings() []result.Setting {
 		payload = w.PayloadFile
 	}
 	keys := "none"
+	if w.Accounts > 0 {
+		keys = units.FormatCount(int64(w.Accounts)) + " accounts"
+	}
 	if w.Keys > 0 {
 		keys = units.FormatCount(int64(w.Keys)) + ", " + w.KeyOrder
 	}
@@ -73,6 +93,7 @@ func (r *run) settings() []result.Setting {
 		{Group: "workload", Name: "seed", Value: strconv.FormatUint(r.spec.Seed, 10)},
 		{Group: "producer", Name: "buffer", Value: "at most " + units.FormatBytes(int64(w.BufferBytes))},
 	}
+	settings = append(settings, r.groupSettings()...)
 	for _, s := range r.deployment.Settings {
 		settings = append(settings, result.Setting(s))
 	}
@@ -83,6 +104,30 @@ func (r *run) settings() []result.Setting {
 				settings = append(settings, s)
 			}
 		}
+	}
+	return settings
+}
+
+func (r *run) groupSettings() (settings []result.Setting) {
+	add := func(name, value string) {
+		settings = append(settings, result.Setting{Group: "group", Name: name, Value: value})
+	}
+	w, groups := r.workload, r.workload.Groups
+	if groups == nil {
+		add("assignment", "fixed, without a group or commits")
+		return settings
+	}
+	add("groups", units.FormatCount(int64(len(r.destinations.Groups))))
+	add("assignor", string(groups.Assignor))
+	add("session timeout", groups.SessionTimeout.String())
+	switch w.Delivery {
+	case history.AtMostOnce:
+		add("commits", "before each batch is processed")
+	case history.AtLeastOnce:
+		add("commits", fmt.Sprintf("every %v, without waiting", groups.CommitInterval))
+	case history.ExactlyOnce:
+		add("commits", "in one transaction with each batch's output")
+		add("producers' transactions", fmt.Sprintf("%v long, %.4g%% aborted", groups.CommitInterval, 100*w.Aborts))
 	}
 	return settings
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/brokerlab/brokerlab/chaos/testbed"
 	"github.com/brokerlab/brokerlab/client"
-	"github.com/brokerlab/brokerlab/client/drivers"
 	"github.com/brokerlab/brokerlab/internal/badinput"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/internal/runfolder"
@@ -152,7 +151,7 @@ func (r *run) measure(ctx context.Context) (*measured, error) {
 }
 
 func (r *run) setUp(ctx context.Context) (err error) {
-	if r.workload, err = workloadOf(r.spec); err != nil {
+	if r.workload, err = workloadOf(r.spec, r.prefix); err != nil {
 		return err
 	}
 	room, err := checkRoom(r.dir)
@@ -174,13 +173,13 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		url = r.cluster.URL()
 	}
 	r.stage("connecting")
-	if r.driver, err = drivers.Open(ctx, url); err != nil {
+	if r.driver, err = r.open(ctx, url); err != nil {
 		return err
 	}
 	if r.deployment, err = r.driver.Provision(ctx, r.destinations); err != nil {
 		return err
 	}
-	r.promise = tighten(r.deployment.Promise, r.spec.Require)
+	r.promise = promiseOf(r.spec, r.deployment.Promise)
 	return nil
 }
 

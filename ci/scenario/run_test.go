@@ -22,7 +22,12 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // quick is a short run that a busy test machine cannot make inconclusive.
 func quick(t *testing.T, settings ...string) *Scenario {
 	t.Helper()
-	var source Source
+	return quickFrom(t, "steady", settings...)
+}
+
+func quickFrom(t *testing.T, builtin string, settings ...string) *Scenario {
+	t.Helper()
+	source := Source{Scenario: builtin}
 	defaults := []string{"workload.rate=2000", "workload.size=100", "workload.warmup=0s", "workload.duration=1s", "workload.max_lag=1m"}
 	for _, setting := range slices.Concat(defaults, settings) {
 		key, value, _ := strings.Cut(setting, "=")
@@ -50,7 +55,8 @@ func mustRun(t *testing.T, s *Scenario, want result.Verdict) *result.Run {
 		t.Fatal(err)
 	}
 	if r.Verdict != want || string(outcome.Verdict) != string(want) {
-		t.Fatalf("verdict is %s, want %s\nreasons: %q\nwarnings: %q\nanomalies: %+v", r.Verdict, want, r.Reasons, r.Warnings, r.Anomalies)
+		t.Fatalf("verdict is %s, want %s\nreasons: %q\nwarnings: %q\nanomalies: %+v", r.Verdict, want, r.Reasons, r.Warnings,
+			slices.DeleteFunc(r.Anomalies, func(a result.Anomaly) bool { return a.Count == 0 }))
 	}
 	return r
 }

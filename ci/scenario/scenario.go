@@ -3,10 +3,13 @@
 package scenario
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/brokerlab/brokerlab/chaos/testbed"
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers"
 	"github.com/brokerlab/brokerlab/internal/badinput"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
@@ -36,6 +39,10 @@ type Override struct {
 type Scenario struct {
 	spec     spec.Scenario
 	warnings []string
+	// open is a seam for tests, whose drivers lie.
+	open func(ctx context.Context, url string) (client.Driver, error)
+	// schedule, if set, runs beside the load. Its context ends when the load has been read back.
+	schedule func(context.Context, *loadgen.Generator)
 }
 
 // Load reads and checks a source, and starts nothing.
@@ -48,14 +55,18 @@ func Load(source Source) (*Scenario, error) {
 	if err != nil {
 		return nil, badinput.Mark(err)
 	}
-	s := &Scenario{spec: resolved, warnings: warnings}
+	s := &Scenario{spec: resolved, warnings: warnings, open: drivers.Open}
 	if s.launches() {
 		if err := testbed.Validate(s.testbedOptions()); err != nil {
 			return nil, badinput.Mark(fmt.Errorf("target: %w", err))
 		}
 	}
 	w := resolved.Workload
-	if roles := w.Topics * max(w.Producers, w.Subscriptions*min(w.Consumers, w.Partitions)); roles > loadgen.MaxClients {
+	consumers := w.Consumers
+	if w.Assignment == spec.Fixed {
+		consumers = min(consumers, w.Partitions)
+	}
+	if roles := w.Topics * max(w.Producers, w.Subscriptions*consumers); roles > loadgen.MaxClients {
 		s.warnings = append(s.warnings, fmt.Sprintf(
 			"A run has at most %d producer clients and as many consumer clients, so each client serves several of the %d topics.",
 			loadgen.MaxClients, w.Topics))

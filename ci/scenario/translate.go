@@ -5,8 +5,8 @@ import (
 	"maps"
 	"math"
 	"os"
-	"slices"
 	"strconv"
+	"time"
 
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/client"
@@ -24,13 +24,29 @@ const (
 	recordOverheadBytes = 128
 )
 
-func workloadOf(s spec.Scenario) (loadgen.Workload, error) {
+// A crash holds up its group for a whole session, so runs with crashes take the
+// least that their broker is known to allow. Others take the Java client's.
+const (
+	usualSession, leastSession, leastLaunchedSession = 45 * time.Second, 6 * time.Second, time.Second
+)
+
+var guards = map[string]loadgen.Guard{"idempotent": loadgen.Idempotent, "deduplication": loadgen.Deduplication}
+
+// workloadOf names every group and transactional id under the run's own prefix.
+func workloadOf(s spec.Scenario, prefix string) (loadgen.Workload, error) {
 	w := s.Workload
 	load := loadgen.Workload{
 		Topics: w.Topics, Partitions: w.Partitions, Producers: w.Producers, Subscriptions: w.Subscriptions, Consumers: w.Consumers,
 		Rate: w.Rate, Warmup: w.Warmup, Duration: w.Duration, Drain: w.Drain,
 		SizeBytes: w.SizeBytes, Compressibility: w.Compressibility,
 		Keys: w.Keys, RandomKeys: w.KeyOrder == "random", Seed: s.Seed, BufferBytes: w.BufferBytes,
+		Delivery: history.Delivery(w.Delivery), Crashes: w.Crashes, Rebalances: w.Rebalances, Zombies: w.Zombies, Aborts: w.Aborts,
+	}
+	if w.Assignment != spec.Fixed {
+		load.Groups = &loadgen.Groups{Prefix: prefix, Assignor: client.Assignor(w.Assignor), SessionTimeout: sessionOf(s), CommitInterval: w.CommitInterval}
+	}
+	if w.Pattern == spec.Pipeline {
+		load.Pipeline = &loadgen.Pipeline{Accounts: w.Accounts, Guard: guards[w.Guard]}
 	}
 	if w.PayloadFile == "" {
 		return load, nil
@@ -42,19 +58,33 @@ func workloadOf(s spec.Scenario) (loadgen.Workload, error) {
 	return load, nil
 }
 
+func sessionOf(s spec.Scenario) time.Duration {
+	switch w := s.Workload; {
+	case w.SessionTimeout > 0:
+		return w.SessionTimeout
+	case w.Crashes == 0:
+		return usualSession
+	case s.Target.System != "":
+		return leastLaunchedSession
+	default:
+		return leastSession
+	}
+}
+
 // clientSpecOf names every destination under the run's own prefix.
 func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string, roomBytes int64) client.Spec {
 	w := s.Workload
 	c := client.Spec{
-		Pattern: client.Pattern(w.Pattern), Partitions: w.Partitions, Replicas: w.Replicas,
+		Groups: load.GroupNames(), Transactions: load.Delivery == history.ExactlyOnce,
+		Pattern: client.PatternLog, Partitions: w.Partitions, Replicas: w.Replicas,
 		Settings: map[string]string{}, MaxMessageBytes: load.MaxMessageBytes(),
 		Acks: client.Acks(w.Acks), Idempotence: w.Idempotence, Compression: client.Compression(w.Compression),
 		Partitioner: client.Partitioner(w.Partitioner), Linger: w.Linger, BatchBytes: w.BatchBytes, FetchBytes: w.FetchBytes,
 	}
-	for i := range w.Topics {
+	for i := range load.Destinations() {
 		c.Destinations = append(c.Destinations, fmt.Sprintf("%s-%d", prefix, i))
 	}
-	if bytes, needed := segmentBytesFor(s, roomBytes); needed {
+	if bytes, needed := segmentBytesFor(s, load.Copies(), roomBytes); needed {
 		c.Settings["segment.bytes"] = strconv.FormatInt(bytes, 10)
 	}
 	maps.Copy(c.Settings, w.TopicSettings)
@@ -63,7 +93,7 @@ func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string, roomByt
 
 // segmentBytesFor shrinks the segments of a run that may reach its data limit or
 // fill the disk, since a broker frees its disk a whole segment at a time.
-func segmentBytesFor(s spec.Scenario, roomBytes int64) (bytes int64, needed bool) {
+func segmentBytesFor(s spec.Scenario, copies int, roomBytes int64) (bytes int64, needed bool) {
 	w, t := s.Workload, s.Target
 	if t.URL != "" || t.Settings["log.segment.bytes"] != "" || t.Settings["segment.bytes"] != "" {
 		return 0, false
@@ -74,27 +104,25 @@ func segmentBytesFor(s spec.Scenario, roomBytes int64) (bytes int64, needed bool
 	}
 	written := math.Inf(1)
 	if w.Rate > 0 {
-		written = w.Rate * (w.Warmup + w.Duration).Seconds() * float64((w.SizeBytes+recordOverheadBytes)*replicas)
+		written = w.Rate * (w.Warmup + w.Duration).Seconds() * float64((w.SizeBytes+recordOverheadBytes)*replicas*copies)
 	}
 	limit := min(t.DataLimitBytes, roomBytes)
-	bytes = limit / int64(segmentsPerLog*w.Topics*w.Partitions*replicas)
+	topics, _ := w.Streams()
+	bytes = limit / int64(segmentsPerLog*topics*w.Partitions*replicas)
 	return max(min(bytes, maxSegmentBytes), minSegmentBytes, 2*int64(w.BatchBytes)), written > float64(limit/2)
 }
 
-// tighten adds to a promise what the user requires.
-func tighten(p history.Promise, required []spec.Requirement) history.Promise {
-	p.Text = slices.Clone(p.Text)
-	for _, r := range required {
-		var what string
-		switch r {
-		case spec.NoLoss:
-			p.NoLoss, what = history.Guarantee{}, "no message is lost"
-		case spec.NoDuplicates:
-			p.NoDuplicates, what = history.Guarantee{}, "no message is duplicated"
-		case spec.Order:
-			p.Order, what = history.Guarantee{}, "no message is reordered"
-		}
-		p.Text = append(p.Text, fmt.Sprintf("This run also requires that %s, whatever happens.", what))
+// promiseOf adds to the system's promise what the consumers undertake, and what the user requires.
+func promiseOf(s spec.Scenario, p history.Promise) history.Promise {
+	switch w := s.Workload; {
+	case w.Assignment == spec.Fixed:
+	case w.Pattern == spec.Pipeline && w.Guard != spec.NoGuard && w.Delivery == spec.AtLeastOnce:
+		p = p.WithDelivery(history.ExactlyOnce)
+	default:
+		p = p.WithDelivery(history.Delivery(w.Delivery))
+	}
+	for _, r := range s.Require {
+		p = p.Require(history.Requirement(r))
 	}
 	return p
 }

@@ -99,7 +99,12 @@ func warningsAboutFigures(r *result.Run, linger time.Duration) (warnings []strin
 	return warnings
 }
 
-func untimed(r *result.Run) int64 { return r.Messages.Unsent + r.Messages.Failed + r.Messages.Unknown }
+func untimed(r *result.Run) int64 {
+	if r.Transactions != nil {
+		return r.Messages.Unsent + r.Messages.Uncommitted
+	}
+	return r.Messages.Unsent + r.Messages.Failed + r.Messages.Unknown
+}
 
 // untimedInPhase leaves out, where the schedule tells, the messages of the warm-up.
 func untimedInPhase(r *result.Run) int64 {

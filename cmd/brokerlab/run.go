@@ -25,11 +25,11 @@ var keyFlags = []struct{ name, key, usage string }{
 	{"partitions", "workload.partitions", "`number` of partitions in each topic"},
 	{"replicas", "workload.replicas", "`number` of copies of each partition"},
 	{"acks", "workload.acks", "`level` of acknowledgement: 0, 1 or all"},
-	{"pattern", "workload.pattern", "messaging `pattern`: log"},
-	{"delivery", "workload.delivery", "delivery `mode`: at-least-once"},
+	{"pattern", "workload.pattern", "messaging `pattern`: log or pipeline"},
+	{"delivery", "workload.delivery", "delivery `mode`: at-most-once, at-least-once or exactly-once"},
 	{"compression", "workload.compression", "`codec`: none, gzip, snappy, lz4 or zstd"},
 	{"require", "require", "`guarantees` to demand whatever was promised: no-loss,no-duplicates,order"},
-	{"seed", "seed", "`number` that chooses the payloads and keys"},
+	{"seed", "seed", "`number` that chooses the payloads, keys and crashes"},
 }
 
 type runFlags struct {

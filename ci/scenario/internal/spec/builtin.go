@@ -9,7 +9,7 @@ import (
 var builtinFiles embed.FS
 
 // builtinNames is in the order of the listing. The first is the default.
-var builtinNames = []string{"steady", "flat-out", "fsync", "keyed"}
+var builtinNames = []string{"steady", "flat-out", "fsync", "keyed", "at-most-once", "at-least-once", "exactly-once", "bank"}
 
 // Builtin is a scenario that ships inside the binary.
 type Builtin struct {

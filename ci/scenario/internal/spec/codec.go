@@ -72,7 +72,7 @@ func rate(field *float64) codec {
 }
 
 // zeroAs gives the zero value a word of its own, such as "max".
-func zeroAs[T int | float64](word string, field *T, c codec) codec {
+func zeroAs[T int | float64 | time.Duration](word string, field *T, c codec) codec {
 	return codec{
 		read: func(text string) error {
 			if _, ok := yamlfile.Match(text, []string{word}); ok {
@@ -125,6 +125,16 @@ func synonym(word, means string, c codec) codec {
 			text = means
 		}
 		return c.read(text)
+	}}
+}
+
+// onlyIf leaves a key out of a scenario to which it does not apply.
+func onlyIf(applies func() bool, c codec) codec {
+	return codec{read: c.read, write: func() string {
+		if !applies() {
+			return ""
+		}
+		return c.write()
 	}}
 }
 

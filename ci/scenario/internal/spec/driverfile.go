@@ -53,6 +53,9 @@ var clientProperties = map[string]clientProperty{
 	"enable.idempotence":        {section: producerConfig, key: "workload.idempotence"},
 	"partitioner.class":         {section: producerConfig, key: "workload.partitioner", translate: translatePartitioner},
 	"max.partition.fetch.bytes": {section: consumerConfig, key: "workload.fetch_size"},
+	"session.timeout.ms":        {section: consumerConfig, key: "workload.session_timeout", translate: translateMilliseconds},
+
+	"partition.assignment.strategy": {section: consumerConfig, key: "workload.assignor", translate: translateAssignor},
 
 	"client.id":               {agrees: []string{anyValue}},
 	"key.serializer":          {agrees: []string{anyValue}},
@@ -67,7 +70,7 @@ var clientProperties = map[string]clientProperty{
 	"isolation.level":         {agrees: []string{"read_uncommitted"}},
 
 	"security.protocol": {agrees: []string{"PLAINTEXT"}, refusal: "TLS and SASL are not supported by this release; use a PLAINTEXT listener"},
-	"transactional.id":  {agrees: []string{""}, refusal: "transactions are not supported by this release; remove it to run without them"},
+	"transactional.id":  {agrees: []string{""}, refusal: "a run names its own transactions; remove it, and pass --delivery exactly-once"},
 }
 
 func (d *draft) readDriverFile(root *yamlfile.Node) error {
@@ -173,4 +176,17 @@ func translatePartitioner(class string) (string, error) {
 		return "sticky", nil
 	}
 	return "", fmt.Errorf("%.60q cannot run here; pass --set workload.partitioner=sticky or round-robin", simpleClassName(class))
+}
+
+// translateAssignor takes the first of a list, as a group of like members would.
+func translateAssignor(classes string) (string, error) {
+	first, _, _ := strings.Cut(classes, ",")
+	class := simpleClassName(strings.TrimSpace(first))
+	name, known := map[string]string{
+		"RangeAssignor": "range", "RoundRobinAssignor": "round-robin", "StickyAssignor": "sticky", "CooperativeStickyAssignor": "cooperative-sticky",
+	}[class]
+	if !known {
+		return "", fmt.Errorf("%.60q cannot run here; pass --set workload.assignor=range, round-robin, sticky or cooperative-sticky", class)
+	}
+	return name, nil
 }

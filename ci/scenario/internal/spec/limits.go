@@ -21,6 +21,10 @@ const (
 	minRate, maxRate    = 0.1, 100_000_000
 	maxRun              = 7 * 24 * time.Hour
 	maxSettingNameBytes = 200
+	// maxMishaps bounds a run's crashes, and likewise its rebalances and its zombies.
+	maxMishaps = 1000
+	// maxAborts leaves most of the traffic to be measured.
+	maxAborts = 0.4
 	// autoReplicas is what "auto" gives on a cluster that is large enough.
 	autoReplicas = 3
 	// readBackAllowance is how long after the load messages must still be there.
@@ -30,13 +34,14 @@ const (
 // checkTotals applies the limits that span two keys.
 func (d *draft) checkTotals(s *Scenario) error {
 	w := s.Workload
-	switch partitions, consumers := w.Topics*w.Partitions, w.Subscriptions*w.Consumers; {
+	topics, subscriptions := w.Streams()
+	switch partitions, consumers := topics*w.Partitions, subscriptions*w.Consumers; {
 	case partitions > maxPartitions:
 		return d.last("workload.topics", "workload.partitions").errorf("%s topics of %s partitions make %s, above the limit of %s partitions in all",
-			units.FormatCount(int64(w.Topics)), units.FormatCount(int64(w.Partitions)), units.FormatCount(int64(partitions)), units.FormatCount(maxPartitions))
+			units.FormatCount(int64(topics)), units.FormatCount(int64(w.Partitions)), units.FormatCount(int64(partitions)), units.FormatCount(maxPartitions))
 	case consumers > maxConsumers:
 		return d.last("workload.subscriptions", "workload.consumers").errorf("%d subscriptions of %d consumers make %d, above the limit of %d consumers for a topic",
-			w.Subscriptions, w.Consumers, consumers, maxConsumers)
+			subscriptions, w.Consumers, consumers, maxConsumers)
 	case w.Warmup+w.Duration > maxRun:
 		return d.last("workload.warmup", "workload.duration").errorf("warm-up and duration make %s, above the limit of 7 days",
 			units.FormatDuration(w.Warmup+w.Duration))

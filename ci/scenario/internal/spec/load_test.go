@@ -13,6 +13,7 @@ func TestDefaults(t *testing.T) {
 		Name: "s", Seed: 1, Target: Target{System: "reference", Nodes: 1, DataLimitBytes: 10 << 30},
 		Workload: Workload{
 			Pattern: "log", Delivery: "at-least-once", Topics: 1, Partitions: 6, Producers: 1, Subscriptions: 1, Consumers: 1,
+			Assignment: "group", Assignor: "range", CommitInterval: 100 * time.Millisecond,
 			Rate: 20000, Warmup: 2 * time.Second, Duration: 10 * time.Second, Drain: 30 * time.Second, MaxLag: 50 * time.Millisecond,
 			SizeBytes: 1024, KeyOrder: "round-robin", Acks: "all", Idempotence: true, Compression: "none", Partitioner: "sticky",
 			Linger: time.Millisecond, BatchBytes: 1_000_000, BufferBytes: 32 << 20, FetchBytes: 1 << 20,
@@ -190,17 +191,16 @@ func TestLimits(t *testing.T) {
 
 func TestUnsupportedFeaturesAndTargets(t *testing.T) {
 	checkRefusals(t, map[input]string{
-		{set: "workload.pattern=queue"}:         "queue is not supported",
-		{set: "workload.delivery=exactly-once"}: "exactly-once is not supported",
-		{scenario: "faults:\n  - {do: kill}"}:   "s.yaml:1: faults: …not supported",
-		{set: "target.nodes=10"}:                "limit of 9",
-		{set: "target=kafka target.nodes=10"}:   "limit of 9",
-		{set: "target=redis"}:                   "redis is not supported",
-		{set: "target=kafak"}:                   "did you mean kafka?",
-		{set: "target=gone.yaml"}:               "no target file gone.yaml",
-		{set: "target=localhost:9092"}:          "did you mean kafka://localhost:9092?",
-		{set: "target=kafka://"}:                "address 1",
-		{set: "target=kafka://a,b:99999"}:       "address 2…port",
+		{set: "workload.pattern=queue"}:       "queue is not supported",
+		{scenario: "faults:\n  - {do: kill}"}: "s.yaml:1: faults: …not supported",
+		{set: "target.nodes=10"}:              "limit of 9",
+		{set: "target=kafka target.nodes=10"}: "limit of 9",
+		{set: "target=redis"}:                 "redis is not supported",
+		{set: "target=kafak"}:                 "did you mean kafka?",
+		{set: "target=gone.yaml"}:             "no target file gone.yaml",
+		{set: "target=localhost:9092"}:        "did you mean kafka://localhost:9092?",
+		{set: "target=kafka://"}:              "address 1",
+		{set: "target=kafka://a,b:99999"}:     "address 2…port",
 
 		{set: "target=amqp://me:hunter2@h"}:        "amqp:// URLs are not supported",
 		{set: "target=kafka://me:hunter2@h"}:       "credentials",

@@ -19,8 +19,9 @@ func (d *draft) resolve() (Scenario, error) {
 	var s Scenario
 	steps := []func(*Scenario) error{
 		d.checkEncoding, d.chooseTarget, d.readKeys, d.resolveSettings,
+		d.resolveGuard, d.resolveGroups, d.resolvePipeline, d.resolveTransactions,
 		d.resolveIdempotence, d.resolveBuffers, d.resolvePayload,
-		d.resolveNodes, d.checkTotals, d.checkReplicas, d.checkRetention,
+		d.resolveNodes, d.checkTotals, d.checkMishaps, d.checkReplicas, d.checkRetention,
 	}
 	for _, step := range steps {
 		if err := step(&s); err != nil {

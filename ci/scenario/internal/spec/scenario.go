@@ -11,7 +11,7 @@ const FormatVersion = 1
 // Scenario is a resolved run.
 type Scenario struct {
 	Name string
-	// Seed chooses the payload bytes and the random keys.
+	// Seed chooses the payload bytes, the random keys, and the times of crashes and aborts.
 	Seed     uint64
 	Target   Target
 	Workload Workload
@@ -40,6 +40,9 @@ type Target struct {
 type Workload struct {
 	Pattern  string
 	Delivery string
+	// Guard is how a pipeline's stages withstand a repeat, and Accounts is the size of its bank.
+	Guard    string
+	Accounts int
 
 	Topics int
 	// Partitions, Producers and Subscriptions are per topic.
@@ -50,6 +53,18 @@ type Workload struct {
 	Subscriptions int
 	// Consumers is per subscription.
 	Consumers int
+
+	// Assignment is "group" or "fixed". The rest of this block is zero without a group.
+	Assignment string
+	Assignor   string
+	// SessionTimeout is zero for "auto".
+	SessionTimeout time.Duration
+	// CommitInterval is the time between commits, of offsets or of a producer's transactions.
+	CommitInterval time.Duration
+	// Crashes, Rebalances and Zombies are how many the run makes happen.
+	Crashes, Rebalances, Zombies int
+	// Aborts is the share of the producers' transactions that they abort.
+	Aborts float64
 
 	// Rate is in messages a second over all topics. Zero means flat out.
 	Rate   float64

@@ -1,0 +1,116 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+func (g *Generator) findAbilities() error {
+	g.log, _ = g.driver.(client.Log)
+	g.coordinator, _ = g.driver.(client.Groups)
+	g.transactions, _ = g.driver.(client.Transactions)
+	switch {
+	case g.log == nil:
+		return fmt.Errorf("%w: verifying a system that cannot be read back", errors.ErrUnsupported)
+	case g.coordinator == nil && g.workload.Groups != nil:
+		return fmt.Errorf("%w: consumer groups, which the system does not have", errors.ErrUnsupported)
+	case g.transactions == nil && g.workload.Delivery == history.ExactlyOnce:
+		return fmt.Errorf("%w: exactly-once delivery on a system without transactions", errors.ErrUnsupported)
+	}
+	return nil
+}
+
+func (g *Generator) connect(ctx context.Context) error {
+	if err := g.addSenders(ctx); err != nil {
+		return err
+	}
+	for _, r := range g.workload.routes() {
+		if err := g.addSubscription(ctx, r); err != nil {
+			return err
+		}
+	}
+	return g.awaitGroups(ctx)
+}
+
+func (g *Generator) addSenders(ctx context.Context) error {
+	w := &g.workload
+	shares := divide(w.Topics*w.Producers, MaxClients)
+	for i, share := range shares {
+		s := &sender{
+			id: g.newProducerNumber(), share: share, workload: w, clock: g.clock, payloads: g.payloads, meter: g.meter.shard(i),
+			held: &g.held, sends: g.history.NewProcess(), completions: g.history.NewProcess(),
+			keys:     rand.New(rand.NewPCG(w.Seed, uint64(i))),
+			maxSlots: slotsPerSender(w, len(shares)),
+			freed:    make(chan struct{}, 1),
+		}
+		var err error
+		if s.alarm, err = newAlarm(); err != nil {
+			return fmt.Errorf("making a producer's timer: %w", err)
+		}
+		if w.Delivery == history.ExactlyOnce {
+			b := &batcher{writer: g.newWriter(fmt.Sprintf("producer-%d", i)), random: rand.New(rand.NewPCG(w.Seed, ^uint64(i)))}
+			b.owedAborts, s.batcher = b.random.Float64(), b
+			b.current, err = b.writer.open(ctx, s.complete)
+			s.producer = b.current
+		} else {
+			s.producer, err = g.driver.Producer(ctx, s.complete)
+		}
+		if err != nil {
+			s.alarm.close()
+			return err
+		}
+		g.senders = append(g.senders, s)
+	}
+	return nil
+}
+
+func (g *Generator) addSubscription(ctx context.Context, r route) error {
+	w := &g.workload
+	s := &subscription{view: newView(history.View(len(g.subscriptions)+1), w, r.topics), route: r}
+	g.subscriptions = append(g.subscriptions, s)
+	if w.Groups == nil {
+		return g.addReceivers(ctx, s.view)
+	}
+	s.timed = make([]atomic.Int64, len(s.next))
+	if g.bank != nil {
+		s.stage = g.bank.stageFor(r, w)
+	}
+	for _, cohort := range r.cohorts {
+		c := g.newGroup(s, cohort)
+		s.groups, g.groups = append(s.groups, c), append(g.groups, c)
+		for range w.Consumers {
+			c.addSeat()
+		}
+	}
+	return nil
+}
+
+func (g *Generator) addReceivers(ctx context.Context, v *view) error {
+	for _, from := range assignments(g.workload) {
+		consumer, err := g.driver.Consumer(ctx, client.Subscription{Name: fmt.Sprintf("subscription-%d", v.id), From: from})
+		if err != nil {
+			return err
+		}
+		g.receivers = append(g.receivers, &receiver{
+			consumer: consumer, view: v, clock: g.clock, payloads: g.payloads, reads: g.history.NewProcess(),
+			meter: g.meter.shard(len(g.senders) + len(g.receivers)),
+		})
+	}
+	return nil
+}
+
+// Clients close side by side, since each may wait a moment for a dead broker.
+func (g *Generator) closeSenders() {
+	var closing sync.WaitGroup
+	for _, s := range g.senders {
+		closing.Go(s.close)
+	}
+	closing.Wait()
+}

@@ -1,0 +1,180 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+// ErrDrained is returned for a fault that was asked for, and had not bitten
+// when the consumers finished.
+var ErrDrained = errors.New("the load had drained")
+
+// The methods in this file may be called from any goroutine, until Finish
+// returns. Subscriptions are numbered from 1, and a pipeline's stages are its
+// subscriptions. Where one has several groups, the calls go to each in turn.
+
+// BeginFault notes a fault that someone else injects. Finish does not drain the
+// load until healed has been called, or its own context has ended.
+func (g *Generator) BeginFault(text string, causes ...history.Cause) (healed func()) {
+	began := g.clock.now()
+	g.unhealed.Add(1)
+	return sync.OnceFunc(func() {
+		g.recordFault(began, text, causes...)
+		g.unhealed.Add(-1)
+	})
+}
+
+func (g *Generator) recordFault(began time.Duration, text string, causes ...history.Cause) {
+	note := g.history.Note(text)
+	for _, cause := range causes {
+		g.marks.record(history.Event{Kind: history.Fault, At: g.clock.now(), Began: began, Cause: cause, Tag: note})
+	}
+}
+
+// CrashConsumer has the next consumer that is between processing and committing
+// die without a word, and start again after down. It returns once one has died.
+func (g *Generator) CrashConsumer(ctx context.Context, subscription int, down time.Duration) error {
+	c, err := g.groupOf(subscription)
+	if err != nil {
+		return err
+	}
+	bit := make(chan *seat, 1)
+	if err := ask(ctx, c, c.crashes, crash{down, bit}); err != nil {
+		return err
+	}
+	s := <-bit
+	g.recordFault(g.clock.now(), fmt.Sprintf("%v of %v crashed", s, c.sub.id), history.ConsumerCrash)
+	return nil
+}
+
+// ReviveZombie replaces the next consumer that is about to commit a
+// transaction, and then lets it try. It reports whether that was refused.
+func (g *Generator) ReviveZombie(ctx context.Context, subscription int) (fenced bool, err error) {
+	c, err := g.groupOf(subscription)
+	if err != nil {
+		return false, err
+	}
+	if g.workload.Delivery != history.ExactlyOnce || c.sub.output == noOutput {
+		return false, fmt.Errorf("%w: a zombie in %v, which has no transactions", errors.ErrUnsupported, c.sub.id)
+	}
+	answer := make(chan bool, 1)
+	if err := ask(ctx, c, c.zombies, chan<- bool(answer)); err != nil {
+		return false, err
+	}
+	began := g.clock.now()
+	fenced, tried := <-answer
+	if !tried {
+		return false, ErrDrained
+	}
+	if g.counts.zombies.Add(1); fenced {
+		g.counts.fenced.Add(1)
+	}
+	g.recordFault(began, fmt.Sprintf("a consumer of %v was replaced, and then tried to commit", c.sub.id), history.Pause)
+	return fenced, nil
+}
+
+func ask[T any](ctx context.Context, c *consumerGroup, requests chan<- T, request T) error {
+	select {
+	case requests <- request:
+		return nil
+	case <-c.staying.Done():
+		return ErrDrained
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// AddConsumer returns once the group has rebalanced.
+func (g *Generator) AddConsumer(ctx context.Context, subscription int) error {
+	c, err := g.groupOf(subscription)
+	if err != nil {
+		return err
+	}
+	return c.grow(ctx)
+}
+
+// RemoveConsumer has the newest consumer of the largest group finish its batch
+// and leave, and returns once the rest have rebalanced. The last one cannot be removed.
+func (g *Generator) RemoveConsumer(ctx context.Context, subscription int) error {
+	c, err := g.groupOf(subscription)
+	if err != nil {
+		return err
+	}
+	for _, other := range c.sub.groups {
+		if other.size() > c.size() {
+			c = other
+		}
+	}
+	began := g.clock.now()
+	before, _ := c.state()
+	s := c.removeSeat()
+	if s == nil {
+		return fmt.Errorf("%v has no consumer to spare", c.sub.id)
+	}
+	return c.awaitRebalance(ctx, began, before, fmt.Sprintf("%v left %v", s, c.sub.id))
+}
+
+func (c *consumerGroup) grow(ctx context.Context) error {
+	if c.size() >= MaxClients {
+		return fmt.Errorf("%v has %d consumers, which is the limit", c.sub.id, MaxClients)
+	}
+	began := c.g.clock.now()
+	before, _ := c.state()
+	s := c.addSeat()
+	if s == nil {
+		return ErrDrained
+	}
+	return c.awaitRebalance(ctx, began, before, fmt.Sprintf("%v joined %v", s, c.sub.id))
+}
+
+func (c *consumerGroup) awaitRebalance(ctx context.Context, began time.Duration, before int32, text string) error {
+	for {
+		if generation, stable := c.state(); stable && generation != before {
+			c.g.recordFault(began, text, history.Rebalance)
+			return nil
+		}
+		if c.staying.Err() != nil {
+			return ErrDrained
+		}
+		if !pause(ctx, pollEvery) {
+			return ctx.Err()
+		}
+	}
+}
+
+// SlowConsumer makes a group's oldest consumer take this long over each
+// message, until restore is called. As with BeginFault, Finish waits for that.
+func (g *Generator) SlowConsumer(subscription int, each time.Duration) (restore func(), err error) {
+	c, err := g.groupOf(subscription)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	s := c.seats[0]
+	c.mu.Unlock()
+	healed := g.BeginFault(fmt.Sprintf("%v of %v took %v over each message", s, c.sub.id, each), history.OtherFault)
+	s.delay.Store(int64(each))
+	return func() { s.delay.Store(0); healed() }, nil
+}
+
+func (g *Generator) groupOf(subscription int) (*consumerGroup, error) {
+	if subscription < 1 || subscription > len(g.subscriptions) {
+		return nil, fmt.Errorf("there is no subscription %d; the run has %d", subscription, len(g.subscriptions))
+	}
+	s := g.subscriptions[subscription-1]
+	if len(s.groups) == 0 {
+		return nil, fmt.Errorf("%w: changing consumers that are in no group", errors.ErrUnsupported)
+	}
+	return s.groups[int(s.turns.Add(1)-1)%len(s.groups)], nil
+}
+
+func (c *consumerGroup) size() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.seats)
+}
