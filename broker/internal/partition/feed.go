@@ -25,6 +25,8 @@ type Update struct {
 	// To is the position that it answers. At any other, it means nothing.
 	To                   Position
 	Start, HighWatermark int64
+	// CopiedTo ends what every replica, in sync or not, is known to have.
+	CopiedTo int64
 	// Diverged means that the follower holds records which the leader does not.
 	// The last epoch that they may share is DivergedEpoch, which in the leader's
 	// log ends at DivergedEnd. If that is seglog.NoEpoch, the leader's log does
@@ -45,6 +47,8 @@ type Feed struct {
 	// sent is the last update. Until the follower fetches again, it is owed nothing that moves it.
 	sent  Update
 	asked bool
+	// copiedTo ends what the follower is known to share with the leader. It is guarded by the partition's mu.
+	copiedTo int64
 }
 
 // Feed returns nil unless this replica leads in the given epoch. Wake is called,
@@ -74,6 +78,27 @@ func (f *Feed) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.feeds = slices.DeleteFunc(p.feeds, func(other *Feed) bool { return other == f })
+	if p.role.Load() == f.role {
+		p.countCopies()
+	}
+}
+
+// countCopies takes a follower that is not fetching to have nothing. It needs mu and a leader.
+func (p *Partition) countCopies() {
+	all := int64(math.MaxInt64)
+	for _, id := range p.state.Replicas {
+		if id == p.set.self.ID {
+			continue
+		}
+		var copiedTo int64
+		for _, f := range p.feeds {
+			if f.follower.ID == id {
+				copiedTo = f.copiedTo // The newest feed is the last.
+			}
+		}
+		all = min(all, copiedTo)
+	}
+	p.copiedTo.Store(all)
 }
 
 // Fetch takes the follower's position, in the feed's epoch, and reports whether
@@ -96,6 +121,8 @@ func (f *Feed) Fetch(at Position) (answerable bool) {
 		return true
 	}
 	p.leader.Fetched(f.follower, at.Start, at.End)
+	f.copiedTo = at.End
+	p.countCopies()
 	if !p.leader.Full() {
 		p.review(time.Now())
 	}
@@ -112,8 +139,8 @@ func (p *Partition) review(now time.Time) {
 }
 
 // Next returns the follower's next update, if there is one, with at least one
-// batch if there are any. A newer high watermark alone makes an update only if
-// idle is set, since a follower needs it no sooner than it is elected. The
+// batch if there are any. A newer high watermark or CopiedTo alone makes an update
+// only if idle is set, since a follower needs it no sooner than it is elected. The
 // caller releases the span.
 func (f *Feed) Next(maxBytes int64, idle bool) (u Update, records vfs.Span, found bool) {
 	p := f.partition
@@ -122,7 +149,7 @@ func (f *Feed) Next(maxBytes int64, idle bool) (u Update, records vfs.Span, foun
 	}
 	u = f.sent
 	bounds := p.Bounds()
-	u.Start, u.HighWatermark = bounds.Start, bounds.HighWatermark
+	u.Start, u.HighWatermark, u.CopiedTo = bounds.Start, bounds.HighWatermark, p.copiedTo.Load()
 	switch {
 	case !f.asked:
 		return u, records, false
@@ -136,7 +163,7 @@ func (f *Feed) Next(maxBytes int64, idle bool) (u Update, records vfs.Span, foun
 			return u, records, false
 		}
 		records, f.asked = slice.Span, false
-	case u.Start == f.sent.Start && (!idle || u.HighWatermark == f.sent.HighWatermark):
+	case u.Start == f.sent.Start && (!idle || u.HighWatermark == f.sent.HighWatermark && u.CopiedTo == f.sent.CopiedTo):
 		return u, records, false
 	}
 	if f.sent = u; u.Diverged {

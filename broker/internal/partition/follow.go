@@ -72,6 +72,7 @@ func (p *Partition) Follow(leader int32, u Update, records []byte) error {
 			p.raiseHighWatermark(committed)
 			p.wakeWatchers()
 		}
+		p.copiedTo.Store(u.CopiedTo)
 		if p.leaderStart.Store(u.Start); u.Start > p.log.StartOffset() {
 			p.requestTidy()
 		}

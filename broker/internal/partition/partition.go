@@ -31,6 +31,7 @@ type Partition struct {
 	role          atomic.Pointer[role]
 	highWatermark atomic.Int64
 	leaderStart   atomic.Int64 // a follower's leader's start offset
+	copiedTo      atomic.Int64 // see Update
 	down          atomic.Pointer[error]
 
 	mu          sync.Mutex // taken before the log's locks; held across a sync only to truncate
@@ -76,11 +77,13 @@ func (p *Partition) assume(state controller.Partition, quorum int) {
 	if state.LeaderEpoch != before.epoch {
 		r := &role{epoch: state.LeaderEpoch, leader: state.Leader, leads: state.Leader == p.set.self.ID, replicated: len(state.Replicas) > 1}
 		p.leader, p.feeds = nil, nil
+		p.copiedTo.Store(0)
 		if r.leads {
 			r.epochStart = p.log.EndOffset()
 			maxLag := settings.Millis(p.set.options.Settings.ReplicaLagMillis)
 			p.leader = isr.NewLeader(p.ID, state, quorum, maxLag, r.epochStart, time.Now())
 			p.leader.Deleted(p.log.StartOffset())
+			p.countCopies()
 		}
 		p.role.Store(r)
 		p.leaderStart.Store(0)

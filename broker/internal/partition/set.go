@@ -87,6 +87,7 @@ func (s *Set) Begin(self controller.Life, moved func(p *Partition, leader int32)
 		}
 	}
 	s.background.Go(s.tidyPeriodically)
+	s.background.Go(s.compactPeriodically)
 	s.background.Go(s.saveWatermarksPeriodically)
 }
 

@@ -90,10 +90,10 @@ func (t *Table) dueSequence(s *session, b batch.Batch, terms Terms) int32 {
 		return batch.NoSequence
 	case s != nil && s.epoch == b.ProducerEpoch() && len(s.recent) > 0:
 		return s.recent[len(s.recent)-1].nextSequence()
-	case s != nil, b.Transactional() && terms.EpochPerTransaction:
+	case s != nil && (s.sequenceKnown || s.epoch < b.ProducerEpoch()), b.Transactional() && terms.EpochPerTransaction:
 		return 0
 	}
-	// The producer's state may have expired, so it is believed.
+	// The producer's batches may have expired or been deleted, so it is believed.
 	if n, found := t.newcomers[b.ProducerID()]; found && n.epoch == b.ProducerEpoch() {
 		return min(n.sequence, b.BaseSequence())
 	}
@@ -110,7 +110,7 @@ type newcomer struct {
 // Expect notes a batch that is about to be verified. If that fails for a passing
 // reason, the producer's next batch must not be taken for its first.
 func (t *Table) Expect(id int64, epoch int16, sequence int32, nowMillis int64) {
-	if t.sessions[id] != nil || sequence == batch.NoSequence {
+	if s := t.sessions[id]; s != nil && s.sequenceKnown || sequence == batch.NoSequence {
 		return
 	}
 	if n, found := t.newcomers[id]; found && (epoch < n.epoch || epoch == n.epoch && sequence > n.sequence) {

@@ -48,6 +48,8 @@ type session struct {
 	// transaction is the first record of the open one. Its offset is none if there is none.
 	transaction batch.Stamp
 	recent      []Written // the numbered batches of this epoch, oldest first
+	// sequenceKnown is false if the epoch may have had batches that this log never saw or has lost.
+	sequenceKnown bool
 }
 
 func newSession(first int64) *session {
@@ -82,10 +84,9 @@ func (t *Table) Record(b batch.Batch, nowMillis int64) (aborted Aborted, aborts 
 	if s == nil {
 		s = newSession(b.BaseOffset())
 		t.put(id, s)
-		delete(t.newcomers, id)
 	}
 	if s.epoch != b.ProducerEpoch() {
-		s.epoch, s.recent = b.ProducerEpoch(), s.recent[:0]
+		s.epoch, s.recent, s.sequenceKnown = b.ProducerEpoch(), s.recent[:0], s.last != none
 	}
 	s.last, s.lastTimestamp, s.seenMillis = b.BaseOffset(), b.MaxTimestamp(), nowMillis
 	if b.Control() {
@@ -99,7 +100,8 @@ func (t *Table) Record(b batch.Batch, nowMillis int64) (aborted Aborted, aborts 
 		if len(s.recent) == remembered {
 			s.recent = slices.Delete(s.recent, 0, 1)
 		}
-		s.recent = append(s.recent, written(b))
+		s.recent, s.sequenceKnown = append(s.recent, written(b)), true
+		delete(t.newcomers, id)
 	}
 	return Aborted{}, false
 }
@@ -136,13 +138,6 @@ func (t *Table) Expire(cutoffMillis int64) {
 		}
 		return expired
 	})
-}
-
-// RestsOn reports whether a replica that copies the log needs this batch's
-// header to learn its producer's epoch or sequence.
-func (t *Table) RestsOn(header batch.Batch) bool {
-	s, at := t.sessions[header.ProducerID()], header.BaseOffset()
-	return s != nil && (s.last == at || len(s.recent) > 0 && s.recent[len(s.recent)-1].BaseOffset == at)
 }
 
 // Description is what operators are told of a producer. A number that does not exist is -1.

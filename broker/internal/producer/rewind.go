@@ -65,7 +65,7 @@ func (l *loser) show(header batch.Batch) {
 	l.first = min(l.first, header.BaseOffset())
 	switch {
 	case header.ProducerEpoch() != l.epoch:
-		l.hasRecent = true
+		l.hasRecent, l.sequenceKnown = true, true
 	case header.Control():
 	case header.BaseSequence() == batch.NoSequence:
 		l.hasRecent = true
@@ -79,7 +79,7 @@ func (l *loser) show(header batch.Batch) {
 }
 
 func (l *loser) noteLast(epoch int16, offset, timestamp int64) {
-	if l.last == none {
+	if offset > l.last {
 		l.epoch, l.last, l.lastTimestamp = epoch, offset, timestamp
 	}
 }
@@ -87,7 +87,7 @@ func (l *loser) noteLast(epoch int16, offset, timestamp int64) {
 func (l *loser) noteRecent(w Written) {
 	if !l.hasRecent && (len(l.recent) == 0 || w.BaseOffset < l.recent[0].BaseOffset) {
 		l.recent = slices.Insert(l.recent, 0, w)
-		l.hasRecent = len(l.recent) == remembered || w.BaseSequence == 0
+		l.hasRecent, l.sequenceKnown = len(l.recent) == remembered || w.BaseSequence == 0, true
 	}
 }
 
@@ -106,6 +106,7 @@ func (r *Rewind) ShowTable(t *Table) {
 		}
 		if s.last < r.end {
 			l.noteLast(s.epoch, s.last, s.lastTimestamp)
+			l.sequenceKnown = l.sequenceKnown || s.sequenceKnown || s.epoch < l.epoch
 		}
 		for _, w := range slices.Backward(s.recent) {
 			if w.NextOffset() > r.end {

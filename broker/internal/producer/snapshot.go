@@ -17,6 +17,7 @@ func (t *Table) AppendSnapshot(dst []byte) []byte {
 		dst = kbin.AppendInt64(dst, id)
 		dst = kbin.AppendInt16(dst, s.epoch)
 		dst = kbin.AppendInt32(dst, s.coordinatorEpoch)
+		dst = kbin.AppendBool(dst, s.sequenceKnown)
 		for _, field := range [...]int64{s.seenMillis, s.first, s.last, s.marker, s.lastTimestamp, s.transaction.Offset, s.transaction.Timestamp} {
 			dst = kbin.AppendInt64(dst, field)
 		}
@@ -41,7 +42,8 @@ func ReadSnapshot(r *kbin.Reader) Table {
 	for range r.ArrayLen() {
 		id := r.Int64()
 		s := &session{
-			epoch: r.Int16(), coordinatorEpoch: r.Int32(), seenMillis: r.Int64(), first: r.Int64(), last: r.Int64(), marker: r.Int64(),
+			epoch: r.Int16(), coordinatorEpoch: r.Int32(), sequenceKnown: r.Bool(),
+			seenMillis: r.Int64(), first: r.Int64(), last: r.Int64(), marker: r.Int64(),
 			lastTimestamp: r.Int64(), transaction: batch.Stamp{Offset: r.Int64(), Timestamp: r.Int64()},
 		}
 		for range r.ArrayLen() {

@@ -54,8 +54,13 @@ type cleaning struct {
 	sparse bool
 	// cleanedTo ends the records that are neither aborted nor replaced by one below it.
 	cleanedTo int64
-	// nextHorizon is when the next tombstone or marker may go, or 0.
-	nextHorizon int64
+	waiting   waiting
+}
+
+// waiting says when a tombstone or marker can next be dropped. Zero means that none waits.
+type waiting struct {
+	forMillis int64 // the earliest horizon
+	forCopyTo int64 // the lowest end of a batch that is past its horizon, and that some replica lacks
 }
 
 // layout is the part of a checkpoint that says which files are the log. Writing
@@ -85,7 +90,8 @@ func (l *Log) currentLayout() layout {
 func (f layout) appendTo(dst []byte) []byte {
 	dst = kbin.AppendBool(dst, f.cleaning.sparse)
 	dst = kbin.AppendInt64(dst, f.cleaning.cleanedTo)
-	dst = kbin.AppendInt64(dst, f.cleaning.nextHorizon)
+	dst = kbin.AppendInt64(dst, f.cleaning.waiting.forMillis)
+	dst = kbin.AppendInt64(dst, f.cleaning.waiting.forCopyTo)
 	dst = kbin.AppendArrayLen(dst, len(f.rewritten))
 	for _, e := range f.rewritten {
 		dst = kbin.AppendInt64(dst, e.base)
@@ -96,7 +102,7 @@ func (f layout) appendTo(dst []byte) []byte {
 }
 
 func readLayout(r *kbin.Reader) layout {
-	f := layout{cleaning: cleaning{r.Bool(), r.Int64(), r.Int64()}}
+	f := layout{cleaning: cleaning{r.Bool(), r.Int64(), waiting{r.Int64(), r.Int64()}}}
 	for range r.ArrayLen() {
 		f.rewritten = append(f.rewritten, extent{segmentID{r.Int64(), r.Int64()}, r.Int64()})
 	}

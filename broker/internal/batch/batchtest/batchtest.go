@@ -4,7 +4,9 @@ package batchtest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"slices"
 
@@ -16,13 +18,24 @@ import (
 type Record struct {
 	Timestamp int64
 	Value     string
+	// Key is "k" unless it is set.
+	Key       string
+	Tombstone bool
+}
+
+// Stored is a record in a log.
+type Stored struct {
+	Record
+	Offset int64
+	// Headers has each key and value, one after another.
+	Headers string
 }
 
 // Values returns an uncompressed batch from no particular producer.
 func Values(timestamp int64, values ...string) kmsg.RecordBatch {
 	records := make([]Record, len(values))
 	for i, value := range values {
-		records[i] = Record{timestamp, value}
+		records[i] = Record{Timestamp: timestamp, Value: value}
 	}
 	return Of(records...)
 }
@@ -38,7 +51,10 @@ func Of(records ...Record) kmsg.RecordBatch {
 		b.MaxTimestamp = max(b.MaxTimestamp, r.Timestamp)
 		record := kmsg.Record{
 			TimestampDelta64: r.Timestamp - b.FirstTimestamp, OffsetDelta: int32(i), Value: []byte(r.Value),
-			Key: []byte("k"), Headers: []kmsg.Header{{Key: "h", Value: []byte("v")}},
+			Key: []byte(cmp.Or(r.Key, "k")), Headers: []kmsg.Header{{Key: "h", Value: []byte("v")}},
+		}
+		if r.Tombstone {
+			record.Value = nil
 		}
 		record.Length = int32(len(record.AppendTo(nil)) - 1)
 		b.Records = record.AppendTo(b.Records)
@@ -50,6 +66,12 @@ func Of(records ...Record) kmsg.RecordBatch {
 func From(producerID int64, epoch int16, sequence int32, b kmsg.RecordBatch) kmsg.RecordBatch {
 	b.ProducerID, b.ProducerEpoch, b.FirstSequence = producerID, epoch, sequence
 	return b
+}
+
+// Transactional returns b as a producer would send it inside a transaction.
+func Transactional(producerID int64, epoch int16, sequence int32, b kmsg.RecordBatch) kmsg.RecordBatch {
+	b.Attributes |= 0x10
+	return From(producerID, epoch, sequence, b)
 }
 
 // Compressed returns b with its records compressed.
@@ -86,4 +108,29 @@ func Decode(data []byte) []kmsg.RecordBatch {
 		batches, data = append(batches, b), data[size:]
 	}
 	return batches
+}
+
+var decompressor = kgo.DefaultDecompressor()
+
+// RecordsOf decodes a batch's records, and panics unless they are as many as it says.
+func RecordsOf(b kmsg.RecordBatch) (records []Stored) {
+	data, err := decompressor.Decompress(b.Records, kgo.CompressionCodecType(b.Attributes&7))
+	for err == nil && len(data) > 0 {
+		var r kmsg.Record
+		if err = r.ReadFrom(data); err != nil {
+			break
+		}
+		stored := Stored{Offset: b.FirstOffset + int64(r.OffsetDelta), Record: Record{
+			Timestamp: b.FirstTimestamp + r.TimestampDelta64, Key: string(r.Key), Value: string(r.Value), Tombstone: r.Value == nil,
+		}}
+		for _, h := range r.Headers {
+			stored.Headers += h.Key + string(h.Value)
+		}
+		length, n := binary.Varint(data)
+		records, data = append(records, stored), data[n+int(length):]
+	}
+	if err != nil || len(records) != int(b.NumRecords) {
+		panic(fmt.Sprintf("decoded %d of %d records: %v", len(records), b.NumRecords, err))
+	}
+	return records
 }
