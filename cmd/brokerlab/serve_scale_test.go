@@ -25,14 +25,11 @@ func BenchmarkTenThousandPartitions(b *testing.B) {
 	reportStages(b, scaleTrial{openFiles: 4096, partitions: 10_000, recordsEach: 10, recordBytes: 1 << 10})
 }
 
-// BenchmarkRestart has logs of several sizes, of which only the last segment is unsynced.
+// BenchmarkRestart has one log, short or long. Either way no more than its last 64 MiB or so lack a checkpoint.
 func BenchmarkRestart(b *testing.B) {
-	for _, size := range []struct{ logMiB, segmentMiB int }{{120, 64}, {1016, 64}, {1016, 1024}} {
-		b.Run(fmt.Sprintf("log=%dMiB/segment=%dMiB", size.logMiB, size.segmentMiB), func(b *testing.B) {
-			reportStages(b, scaleTrial{
-				openFiles: 4096, partitions: 1, recordsEach: size.logMiB * 64, recordBytes: 16 << 10,
-				configs: map[string]*string{"segment.bytes": new(strconv.Itoa(size.segmentMiB << 20))},
-			})
+	for _, logMiB := range []int{120, 2040} {
+		b.Run(fmt.Sprintf("log=%dMiB", logMiB), func(b *testing.B) {
+			reportStages(b, scaleTrial{openFiles: 4096, partitions: 1, recordsEach: logMiB * 64, recordBytes: 16 << 10})
 		})
 	}
 }
@@ -57,7 +54,6 @@ func reportStages(b *testing.B, trial scaleTrial) {
 type scaleTrial struct {
 	openFiles                            int
 	partitions, recordsEach, recordBytes int
-	configs                              map[string]*string
 }
 
 const scaleTopic = "wide"
@@ -85,7 +81,7 @@ func (s scaleTrial) run(tb testing.TB, report func(stage string, took time.Durat
 
 	stage("start", serve)
 	stage("create", func() error {
-		_, err := kadm.NewClient(client).CreateTopic(ctx, int32(s.partitions), 1, s.configs, scaleTopic)
+		_, err := kadm.NewClient(client).CreateTopic(ctx, int32(s.partitions), 1, nil, scaleTopic)
 		return err
 	})
 	stage("write", func() error { return s.write(ctx, client) })
