@@ -66,11 +66,18 @@ func TestMetricsOfALocalClusterAddUpAndAreAllInTheManual(t *testing.T) {
 	for range 10 {
 		must(t, client.ProduceSync(ctx, &kgo.Record{Topic: "t", Partition: 1}).FirstErr())
 	}
+	var offsets kadm.Offsets
+	offsets.AddOffset("t", 1, 3, -1)
+	for _, group := range []string{"a \"quoted\"\ngroup", "not UTF-8: \xff"} {
+		waitUntil(t, "a commit", func() bool { return admin.CommitAllOffsets(ctx, group, offsets) == nil })
+	}
 
 	const topic = `topic="t"`
 	awaitSum(t, b, 10, "topic_records_in_total", topic)
 	awaitSum(t, b, 10, "partition_high_watermark", topic, `partition="1"`)
 	awaitSum(t, b, 6, "partition_in_sync_replicas", topic)
+	awaitSum(t, b, 7, "group_lag", `group="a \"quoted\"\ngroup"`, topic, `partition="1"`)
+	awaitSum(t, b, 1, "omitted", `kind="offset"`)
 	awaitSum(t, b, 1, "quorum_leader")
 	awaitSum(t, b, 3, "ready")
 	written := sumOf(t, b, "topic_bytes_in_total", topic)
