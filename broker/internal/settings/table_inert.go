@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// inertTable has the topic configs that are checked, stored and described, and
+// inertTable has the settings that are checked, stored and described, and
 // have no effect. Each tunes something that this broker lacks or does its own
 // way, so ignoring it breaks no promise, and tools that set it work.
 var inertTable = []setting{
@@ -29,6 +29,8 @@ var inertTable = []setting{
 	{"", "remote.log.delete.on.disable", "false", flag(nowhere[bool])},
 	{"log.index.size.max.bytes", "segment.index.bytes", "10485760", integer(4, nowhere[int64])},
 	{"log.roll.jitter.ms", "segment.jitter.ms", "0", long(0, nowhere[int64])},
+	{"transaction.abort.timed.out.transaction.cleanup.interval.ms", "", "10000", integer(1, nowhere[int64])},
+	{"transaction.remove.expired.transaction.cleanup.interval.ms", "", "3600000", integer(1, nowhere[int64])},
 }
 
 // fixedTable has the topic configs whose other values promise what this broker does not do.

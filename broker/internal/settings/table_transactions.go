@@ -8,19 +8,13 @@ type Transactions struct {
 	Version           int64
 	MaxTimeoutMillis  int64
 	IDExpiryMillis    int64
-	AbortCheckMillis  int64
-	ExpiryCheckMillis int64
 	MinInSyncReplicas int64
 	Topic             InternalTopic
 }
 
 var transactionTable = []setting{
-	{"transaction.abort.timed.out.transaction.cleanup.interval.ms", "", "10000",
-		integer(1, func(n *Node) *int64 { return &n.Transactions.AbortCheckMillis })},
 	{"transaction.max.timeout.ms", "", "900000",
 		integer(1, func(n *Node) *int64 { return &n.Transactions.MaxTimeoutMillis })},
-	{"transaction.remove.expired.transaction.cleanup.interval.ms", "", "3600000",
-		integer(1, func(n *Node) *int64 { return &n.Transactions.ExpiryCheckMillis })},
 	{"transaction.state.log.min.isr", "", "2",
 		integer(1, func(n *Node) *int64 { return &n.Transactions.MinInSyncReplicas })},
 	{"transaction.state.log.num.partitions", "", "50",
