@@ -35,7 +35,8 @@ func newSite(t *testing.T, partitions int) *site {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	s := &site{t: t, ctx: ctx, partitions: partitions, Cluster: brokertest.New(t, brokertest.WithSettings(map[string]string{
-		"offsets.topic.num.partitions": "1", "group.initial.rebalance.delay.ms": "0", "group.min.session.timeout.ms": "1",
+		"offsets.topic.num.partitions": "1", "transaction.state.log.num.partitions": "1",
+		"group.initial.rebalance.delay.ms": "0", "group.min.session.timeout.ms": "1",
 	}))}
 	s.must(s.CreateTopic(ctx, topic, partitions, nil))
 	s.producer = s.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
@@ -325,4 +326,41 @@ func TestDeletedTopicLeavesATombstoneAndNoOffsetForItsNamesake(t *testing.T) {
 	s.await("a tombstone", func() bool {
 		return slices.ContainsFunc(log.PollFetches(s.ctx).Records(), func(r *kgo.Record) bool { return r.Value == nil })
 	})
+}
+
+func TestPendingOffsetOutlivesItsCoordinator(t *testing.T) {
+	s := newSite(t, 1)
+	var settled kadm.Offsets
+	settled.AddOffset(topic, 0, 3, -1)
+	s.must(s.admin.CommitAllOffsets(s.ctx, "g", settled))
+	client := s.client()
+	producer, err := (&kmsg.InitProducerIDRequest{TransactionalID: new("x"), TransactionTimeoutMillis: 300_000, ProducerID: -1, ProducerEpoch: -1}).RequestWith(s.ctx, client)
+	s.must(err)
+	s.must(kerr.ErrorForCode(producer.ErrorCode))
+	written, err := (&kmsg.TxnOffsetCommitRequest{
+		TransactionalID: "x", Group: "g", ProducerID: producer.ProducerID, ProducerEpoch: producer.ProducerEpoch, Generation: -1,
+		Topics: []kmsg.TxnOffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{Offset: 10}}}},
+	}).RequestWith(s.ctx, client)
+	s.must(err)
+	s.must(kerr.ErrorForCode(written.Topics[0].Partitions[0].ErrorCode))
+
+	s.must(s.Settle(s.ctx))
+	coordinator, err := s.Leader(s.ctx, controller.OffsetsTopic, 0)
+	s.must(err)
+	s.must(s.Kill(s.ctx, coordinator))
+	s.must(s.Start(s.ctx, coordinator))
+	s.must(s.Settle(s.ctx))
+	fetch := func(stable bool) kmsg.OffsetFetchResponseTopicPartition {
+		resp, err := (&kmsg.OffsetFetchRequest{Group: "g", RequireStable: stable}).RequestWith(s.ctx, client)
+		s.must(err)
+		s.must(kerr.ErrorForCode(resp.ErrorCode))
+		return resp.Topics[0].Partitions[0]
+	}
+	if loose, stable := fetch(false), fetch(true); loose.Offset != 3 || stable.ErrorCode != kerr.UnstableOffsetCommit.Code {
+		t.Fatalf("while the transaction is open a fetch gets %+v, and a stable one %+v", loose, stable)
+	}
+	ended, err := (&kmsg.EndTxnRequest{TransactionalID: "x", ProducerID: producer.ProducerID, ProducerEpoch: producer.ProducerEpoch, Commit: true}).RequestWith(s.ctx, client)
+	s.must(err)
+	s.must(kerr.ErrorForCode(ended.ErrorCode))
+	s.await("the offset to take effect", func() bool { return fetch(true).Offset == 10 })
 }
