@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -100,7 +102,7 @@ func (l *groupLedger) endCommit(attempt *commitAttempt, node int32, err error) {
 	attempt.acked, attempt.refused, attempt.sentBeforeAck = err == nil, fenced(err), int64(len(l.commits))
 	if attempt.stale && attempt.acked {
 		l.flag("stale: node %d took a commit from generation %d during %d", node, attempt.generation, l.newest)
-	} else if attempt.stale && attempt.refused {
+	} else if attempt.stale && errors.Is(err, kerr.IllegalGeneration) {
 		l.took(staleCommit)
 	}
 }

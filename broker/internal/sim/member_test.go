@@ -109,6 +109,7 @@ func (m *member) hangUp() {
 }
 
 func (m *member) rebalance() error {
+	before := *m
 	joined, err := m.join()
 	if err != nil {
 		return err
@@ -140,6 +141,10 @@ func (m *member) rebalance() error {
 		return err
 	}
 	m.owned, m.assignedBy = synced.MemberAssignment, m.coordinator.id
+	if before.id == m.id && before.generation > 0 && before.generation < m.generation && m.slips(2) {
+		// A commit was held up on its way. Only its generation tells it from a good one.
+		_ = before.commit(before.owned)
+	}
 	return nil
 }
 
