@@ -34,6 +34,27 @@ type check struct {
 // Broken means that the check found what the promise forbids.
 func (c check) Broken() bool { return c.Count > 0 && !c.Allowed }
 
+// ofProcessing means that the check judges what consumers did with the messages.
+func (c check) ofProcessing() bool {
+	return c.Kind == "lost-processing" || c.Kind == "repeated-processing" || c.Kind == "broken-invariant"
+}
+
+// BrokenPromise names the guarantee, for a check that is Broken.
+func (c check) BrokenPromise() string {
+	if !c.Broken() || c.Promise == "" {
+		return ""
+	}
+	return "Guarantee broken: " + strings.TrimSuffix(c.Promise, ".") + "."
+}
+
+// NearbyFaults is empty if there were none.
+func (c check) NearbyFaults() string {
+	if len(c.Faults) == 0 {
+		return ""
+	}
+	return "Faults near it in time: " + strings.TrimSuffix(strings.Join(c.Faults, "; "), ".") + "."
+}
+
 // threshold is an expectation with its outcome in words.
 type threshold struct {
 	result.Threshold
@@ -59,25 +80,40 @@ func statusOf(verdict result.Verdict) status {
 
 // Headline says what the verdict means. A pass that excused something says so.
 func (r run) Headline() string {
-	var found []string
-	for _, c := range r.Found() {
-		found = append(found, format.Count(c.Count)+" "+c.Kind)
-	}
 	switch {
 	case r.Verdict == result.Inconclusive:
 		return "This run cannot say whether the broker kept its promise."
-	case slices.ContainsFunc(r.Checks(), check.Broken):
+	case slices.ContainsFunc(r.Checks(), func(c check) bool { return c.Broken() && !c.ofProcessing() }):
 		// Not "broke its promise": a run may require more than was promised.
 		return "The broker failed verification."
-	case r.Verdict == result.Pass && len(found) > 0:
-		return "The broker kept its promise, which allows what was found: " + strings.Join(found, ", ") + "."
+	case slices.ContainsFunc(r.Checks(), check.Broken):
+		return "Processing failed verification, though no check of the broker itself did."
 	case r.Verdict == result.Pass:
-		return "The broker kept its promise."
+		return r.passHeadline()
 	case slices.ContainsFunc(r.Thresholds, func(t result.Threshold) bool { return !t.Met }):
 		return "The run missed a threshold."
 	default:
 		return "The run failed."
 	}
+}
+
+func (r run) passHeadline() string {
+	var ofBroker, ofProcessing []string
+	for _, c := range r.Found() {
+		if found := format.Count(c.Count) + " " + c.Kind; c.ofProcessing() {
+			ofProcessing = append(ofProcessing, found)
+		} else {
+			ofBroker = append(ofBroker, found)
+		}
+	}
+	headline := "The broker kept its promise."
+	if ofBroker != nil {
+		headline = "The broker kept its promise, which allows what was found: " + strings.Join(ofBroker, ", ") + "."
+	}
+	if ofProcessing != nil {
+		headline += " Processing had flaws that this configuration allows: " + strings.Join(ofProcessing, ", ") + "."
+	}
+	return headline
 }
 
 // Checks lists every check that ran.
@@ -106,6 +142,11 @@ func (r run) Found() []check {
 		}
 	}
 	return append(broken, allowed...)
+}
+
+// FoundFirst lists every check, beginning with Found.
+func (r run) FoundFirst() []check {
+	return append(r.Found(), slices.DeleteFunc(r.Checks(), func(c check) bool { return c.Count > 0 })...)
 }
 
 // ClearChecks accounts for the checks that Found leaves out.
@@ -146,8 +187,17 @@ func (r run) clearTone() tone {
 	return good
 }
 
-// PorcupineCoverage says how much of the log was checked for linearizability.
+// PorcupineCoverage says how much was checked for linearizability.
 func (r run) PorcupineCoverage() string {
+	var models []string
+	for _, m := range r.Coverage.Models {
+		if m.Total > 0 {
+			models = append(models, fmt.Sprintf("%s, %s of %s (%s)", m.Name, format.Count(m.Checked), format.Count(m.Total), format.Percent(float64(m.Checked), float64(m.Total))))
+		}
+	}
+	if len(models) > 1 || len(models) == 1 && r.Coverage.LogMessages <= 0 {
+		return "Operations that porcupine checked for linearizability, by model: " + strings.Join(models, "; ") + ". The other checks saw all of them."
+	}
 	seen, all := r.Coverage.PorcupineMessages, r.Coverage.LogMessages
 	switch {
 	case all <= 0:

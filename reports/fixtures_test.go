@@ -20,6 +20,8 @@ var fixtures = map[string]func() *result.Run{
 	"flat-out":     flatOutRun,
 	"inconclusive": inconclusiveRun,
 	"interrupted":  interruptedRun,
+	"bank":         bankRun,
+	"pictured":     picturedRun,
 }
 
 func passingRun() *result.Run {

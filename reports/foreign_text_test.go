@@ -17,9 +17,13 @@ func runSaying(text string) *result.Run {
 	r.Reasons, r.Warnings, r.Promise = []string{text}, []string{text}, []string{text}
 	for i := range r.Anomalies {
 		a := &r.Anomalies[i]
-		a.Kind, a.Meaning, a.Excuse = text, text, text
+		a.Kind, a.Meaning, a.Excuse, a.Promise, a.Faults = text, text, text, text, []string{text}
 		a.Examples = []result.Example{{Text: text, Evidence: []string{text}}}
 	}
+	r.Load.Pattern, r.Load.Delivery, r.Load.Guard, r.EndToEndUntil = text, text, text, text
+	r.Faults = []result.Fault{{Cause: text, Text: text, StartS: 0.1, EndS: 0.2}}
+	r.Coverage.Models = []result.Model{{Name: text, Total: 1}, {Name: text, Total: 1}}
+	r.Bank = &result.Bank{Source: text, Invariants: []result.Invariant{{Rule: text, Found: text}}}
 	r.Thresholds = []result.Threshold{{Name: text, Want: text, Got: text}}
 	r.Settings = []result.Setting{{Group: text, Name: text, Value: text}}
 	r.Versions = []result.Version{{Name: text, Version: text}}

@@ -15,18 +15,22 @@ import (
 //go:embed *.html.tmpl
 var templateFiles embed.FS
 
-var templates = template.Must(template.New("").Funcs(template.FuncMap{"count": format.Count}).ParseFS(templateFiles, "*.html.tmpl"))
+var templates = template.Must(template.New("").Funcs(template.FuncMap{"count": format.Count, "frame": page.Frame}).ParseFS(templateFiles, "*.html.tmpl"))
 
 func writeHTML(w io.Writer, r run) error {
-	return writePage(w, "run.html.tmpl", r.Outcome().Text+": "+r.Name, r)
+	var frames []string
+	for _, a := range r.Anomalies {
+		frames = append(frames, a.Visualization)
+	}
+	return writePage(w, "run.html.tmpl", r.Outcome().Text+": "+r.Name, r, frames...)
 }
 
-func writePage(w io.Writer, name, title string, d document) error {
+func writePage(w io.Writer, name, title string, d document, frames ...string) error {
 	var body strings.Builder
 	if err := templates.ExecuteTemplate(&body, name, d); err != nil {
 		return err
 	}
-	return page.Write(w, title+" · brokerlab", template.HTML(body.String()))
+	return page.Write(w, title+" · brokerlab", template.HTML(body.String()), frames...)
 }
 
 // figure is a chart and the table behind it.

@@ -139,6 +139,11 @@ func checkDetail(c check) string {
 	if c.Allowed && c.Excuse != "" {
 		lines = append(lines, "Allowed: "+c.Excuse)
 	}
+	for _, line := range []string{c.BrokenPromise(), c.NearbyFaults()} {
+		if line != "" {
+			lines = append(lines, line)
+		}
+	}
 	for _, example := range c.Examples {
 		lines = append(lines, "", example.Text)
 		for _, evidence := range example.Evidence {

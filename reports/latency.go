@@ -100,6 +100,12 @@ func (r run) LatencyNotes() []string {
 		notes = append(notes, "This run was flat out, so latency is closed-loop: it runs from the actual send, "+
 			"and a stall holds back the messages that would have shown it. Set a rate to measure latency.")
 	}
+	if r.EndToEndUntil != "" {
+		notes = append(notes, "End-to-end latency runs until "+strings.TrimSuffix(r.EndToEndUntil, ".")+".")
+	}
+	if r.producersTransact() {
+		notes = append(notes, "Publish latency runs until the producer's transaction is committed.")
+	}
 	if r.fireAndForget() {
 		notes = append(notes, "With acks=0 the broker acknowledges nothing, so publish latency ends at the socket.")
 	} else if r.deliveryLeadsAck() {
@@ -108,6 +114,8 @@ func (r run) LatencyNotes() []string {
 	}
 	return notes
 }
+
+func (r run) producersTransact() bool { return r.Load.Delivery == "exactly-once" }
 
 func (r run) deliveryLeadsAck() bool {
 	publish, endToEnd := r.Latency.Publish, r.Latency.EndToEnd

@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/reports/internal/format"
@@ -26,10 +27,24 @@ func writeMarkdown(w io.Writer, r run) error {
 	m.list("Promise", r.Promise)
 	m.labeled("Run", r.Subject()+".")
 	m.labeled("Messages", r.MessageSentence())
+	for _, t := range r.Tallies() {
+		m.labeled(t.Title, sentence(t.Facts))
+	}
+	if len(r.Faults) > 0 {
+		m.labeled("Faults", r.FaultSentence())
+	}
 	m.labeled("Throughput", strings.Join(r.ThroughputSentences(), " "))
 	m.table(r.LatencyTable(), "--:")
 	m.paragraph(strings.Join(r.LatencyNotes(), " "))
 	m.checks(r)
+	if r.Bank != nil {
+		m.labeled("Bank", strings.Join(r.BankSentences(), " "))
+		rules := table{Head: []string{"Rule", "Outcome", "Found"}}
+		for _, rule := range r.BankRules() {
+			rules.Rows = append(rules.Rows, []string{rule.Rule, withEmoji(rule.Status), rule.Found})
+		}
+		m.table(rules, ":--")
+	}
 
 	thresholds := table{Head: []string{"Threshold", "Outcome", "Got", "Want"}}
 	for _, e := range r.Expectations() {
@@ -47,7 +62,7 @@ func (m *markdown) checks(r run) {
 	found := table{Head: []string{"Check", "Outcome", "Meaning"}}
 	var examples []string
 	for _, c := range r.Found() {
-		found.Rows = append(found.Rows, []string{c.Kind, withEmoji(c.Status), c.Meaning + " " + c.Excuse})
+		found.Rows = append(found.Rows, []string{c.Kind, withEmoji(c.Status), joinSentences(c.Meaning, c.Excuse, c.BrokenPromise(), c.NearbyFaults())})
 		if len(c.Examples) == 0 {
 			continue
 		}
@@ -66,6 +81,10 @@ func (m *markdown) checks(r run) {
 		m.raw("<details><summary>An example of each</summary>", format.CodeBlock("text", examples...), "</details>")
 	}
 	m.labeled("Checks", r.ClearChecks()+" "+r.PorcupineCoverage())
+}
+
+func joinSentences(sentences ...string) string {
+	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
 }
 
 func withEmoji(s status) string { return emoji[s.Tone] + " " + s.Text }

@@ -33,7 +33,15 @@ func loadRun(dir string) (run, error) {
 	if err != nil {
 		return run{}, badResult(err)
 	}
+	// A picture is a page, and not text. It is shown only inside a sandbox.
+	pictures := make([]string, len(saved.Anomalies))
+	for i := range saved.Anomalies {
+		pictures[i], saved.Anomalies[i].Visualization = saved.Anomalies[i].Visualization, ""
+	}
 	makePlain(reflect.ValueOf(saved).Elem())
+	for i, picture := range pictures {
+		saved.Anomalies[i].Visualization = picture
+	}
 
 	r := run{Run: saved}
 	for _, file := range companionFiles {

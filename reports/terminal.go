@@ -9,7 +9,7 @@ import (
 const (
 	terminalColumns = 100
 	// gutter is the width of the column that holds each part's label.
-	gutter = 12
+	gutter = 13
 )
 
 var ansiCodes = map[tone]string{good: "1;32", bad: "1;31", doubt: "1;33", neutral: "1"}
@@ -29,7 +29,19 @@ func terminalSummary(r run, color bool) string {
 	t.part("Run", r.Name+": "+r.Subject())
 	t.part("Promise", r.Promise...)
 	t.part("Messages", r.MessageSentence())
+	for _, tally := range r.Tallies() {
+		t.part(tally.Title, sentence(tally.Facts))
+	}
+	if len(r.Faults) > 0 {
+		t.part("Faults", r.FaultSentence())
+	}
 	t.checks(r)
+	if r.Bank != nil {
+		t.part("Bank", r.BankSentences()...)
+	}
+	for _, rule := range r.BankRules() {
+		t.finding(rule.Status.Tone, rule.Rule+": "+rule.Status.Text, rule.Found)
+	}
 	t.part("Throughput", r.ThroughputSentences()...)
 	t.latency(r)
 
@@ -70,10 +82,13 @@ func (t *terminal) checks(r run) {
 		if c.Allowed {
 			t.finding(c.Status.Tone, c.Kind+": "+c.Status.Text, c.Excuse)
 		} else {
-			t.finding(c.Status.Tone, c.Kind+": "+c.Status.Text, c.Meaning)
+			t.finding(c.Status.Tone, c.Kind+": "+c.Status.Text, joinSentences(c.Meaning, c.BrokenPromise()))
 		}
 		if len(c.Examples) > 0 {
 			t.paragraph("  ", "Example: "+c.Examples[0].Text)
+		}
+		if faults := c.NearbyFaults(); faults != "" {
+			t.paragraph("  ", faults)
 		}
 	}
 	t.paragraph("", r.ClearChecks())

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -117,12 +118,18 @@ func (r run) timeChart(description string, y chart.Axis, series ...chart.Series)
 	for _, i := range r.Timeline {
 		end = max(end, i.EndS)
 	}
+	bands := []chart.Band{{Name: "warm-up", To: r.WarmupS}, {Name: "drain", From: measuredUntil, To: end}}
+	for _, f := range r.Faults {
+		if timed(f) && f.StartS <= end {
+			bands = append(bands, chart.Band{Name: cmp.Or(f.Text, f.Cause), From: f.StartS, To: f.EndS, Alarm: true})
+		}
+	}
 	return chart.Chart{
 		Description: description,
 		X:           chart.Seconds("Time since the load began", end),
 		Y:           y,
 		Series:      series,
-		Bands:       []chart.Band{{Name: "warm-up", To: r.WarmupS}, {Name: "drain", From: measuredUntil, To: end}},
+		Bands:       bands,
 	}
 }
 

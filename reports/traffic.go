@@ -22,6 +22,15 @@ func (r run) Subject() string {
 	if r.Load.Acks != "" {
 		parts = append(parts, "acks="+r.Load.Acks)
 	}
+	if r.Load.Pattern != "" && r.Load.Pattern != "log" {
+		parts = append(parts, r.Load.Pattern)
+	}
+	if r.Load.Delivery != "" {
+		parts = append(parts, r.Load.Delivery)
+	}
+	if r.Load.Guard != "" {
+		parts = append(parts, "guard: "+r.Load.Guard)
+	}
 	if r.Measured() {
 		parts = append(parts, format.Seconds(r.DurationS)+" measured")
 	} else {
@@ -44,13 +53,18 @@ func (r run) MessageCounts() []pair {
 	if m.Unsent > 0 {
 		counts = append(counts, pair{"due but never sent", format.Count(m.Unsent)})
 	}
+	if m.Uncommitted > 0 {
+		counts = append(counts, pair{"not known to be committed", format.Count(m.Uncommitted)})
+	}
 	return counts
 }
 
 // MessageSentence is MessageCounts in a line.
-func (r run) MessageSentence() string {
+func (r run) MessageSentence() string { return sentence(r.MessageCounts()) }
+
+func sentence(counts []pair) string {
 	var parts []string
-	for _, count := range r.MessageCounts() {
+	for _, count := range counts {
 		parts = append(parts, count.Value+" "+count.Name)
 	}
 	return strings.Join(parts, ", ") + "."

@@ -41,6 +41,8 @@ type Point struct {
 type Band struct {
 	Name     string
 	From, To float64
+	// Alarm bands have a color of their own, and are drawn however short they are.
+	Alarm bool
 }
 
 // Color is a hue that stays distinct under the common kinds of color blindness.
@@ -92,6 +94,7 @@ type drawing struct {
 	Lines            []line
 	Shades           []shade
 	ShadeNames       []string
+	HasAlarm         bool
 }
 
 type label struct {
@@ -108,10 +111,11 @@ type line struct {
 
 type shade struct {
 	Name, X, Width string
+	Alarm          bool
 }
 
 func (c Chart) layOut() drawing {
-	const labelsOnAPhone = 5
+	const labelsOnAPhone, thinnestAlarm = 5, 0.004
 
 	d := drawing{Chart: c}
 	for i, t := range c.X.ticks {
@@ -127,8 +131,11 @@ func (c Chart) layOut() drawing {
 		}
 	}
 	for _, b := range c.Bands {
-		if from, to := c.X.share(b.From), c.X.share(b.To); to > from {
-			d.Shades = append(d.Shades, shade{b.Name, percent(from), percent(to - from)})
+		if from, to := c.X.share(b.From), c.X.share(b.To); b.Alarm {
+			d.Shades = append(d.Shades, shade{b.Name, percent(from), percent(max(to-from, thinnestAlarm)), true})
+			d.HasAlarm = true
+		} else if to > from {
+			d.Shades = append(d.Shades, shade{b.Name, percent(from), percent(to - from), false})
 			d.ShadeNames = append(d.ShadeNames, b.Name)
 		}
 	}
