@@ -9,10 +9,6 @@ import (
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
-// abortTimeout bounds an abort, which is still tried after the loop's context
-// has ended, since an open transaction holds up every reader.
-const abortTimeout = 5 * time.Second
-
 // Stage turns the messages that a member receives into others, in transactions.
 type Stage struct {
 	// Transactions is typically the Driver.
@@ -108,8 +104,9 @@ func (r *stageRun) commit(ctx context.Context, b *batch) (_ history.Outcome, spe
 	return outcome, outcome != history.OK, err
 }
 
+// abort is tried even after the context has ended, since an open transaction holds up every reader.
 func (r *stageRun) abort(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
 	defer cancel()
 	return r.txn.Abort(ctx)
 }

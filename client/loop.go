@@ -11,8 +11,12 @@ import (
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
-// troublePause keeps a loop from spinning on a system that fails at once.
-const troublePause = 50 * time.Millisecond
+const (
+	// troublePause keeps a loop from spinning on a system that fails at once.
+	troublePause = 50 * time.Millisecond
+	// lastWordTimeout bounds a commit or an abort that outlives the loop's context.
+	lastWordTimeout = 5 * time.Second
+)
 
 // Handler processes a batch of deliveries, which is never empty and holds no
 // markers. It may reorder or overwrite the slice. An error ends the loop.
@@ -50,8 +54,15 @@ func (l Loop) AtLeastOnce(ctx context.Context, c Consumer, handle Handler) error
 		if err := b.process(ctx, handle); err != nil {
 			return err
 		}
-		_, err := l.commit(ctx, c, b)
-		return err
+		if ctx.Err() == nil {
+			_, err := l.commit(ctx, c, b)
+			return err
+		}
+		// The work is done, and a clean stop should not repeat it.
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
+		defer cancel()
+		_, _ = l.commit(last, c, b)
+		return ctx.Err()
 	})
 }
 

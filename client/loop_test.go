@@ -155,6 +155,15 @@ func TestAFencedStageStops(t *testing.T) {
 	}
 }
 
+func TestAStoppedLoopCommitsWhatItProcessed(t *testing.T) {
+	w := new(world)
+	ctx, stop := context.WithCancel(t.Context())
+	err := loop.AtLeastOnce(ctx, &member{world: w}, func(context.Context, []client.Delivery) error { stop(); return nil })
+	if !errors.Is(err, context.Canceled) || w.committed != [partitions]int64{2, 1} {
+		t.Errorf("got %v, and the offsets %v", err, w.committed)
+	}
+}
+
 func TestOnErrorCanEndALoop(t *testing.T) {
 	w := &world{faults: map[int]fault{1: refused}}
 	if err := (client.Loop{OnError: func(err error) error { return err }}).AtLeastOnce(t.Context(), &member{world: w}, w.count); !errors.Is(err, errFault) {

@@ -154,7 +154,10 @@ func (w *world) commit(next []history.Position) {
 	}
 }
 
-func (m *member) Commit(_ context.Context, next []history.Position, _ uint64) (history.Outcome, error) {
+func (m *member) Commit(ctx context.Context, next []history.Position, _ uint64) (history.Outcome, error) {
+	if err := ctx.Err(); err != nil {
+		return history.Rejected, err
+	}
 	return m.step(func() bool {
 		if m.joined == m.generation {
 			m.commit(next)

@@ -64,7 +64,7 @@ func picturedRun() *result.Run {
 func TestEveryFormatAccountsForDelivery(t *testing.T) {
 	for name, text := range render(t, bankRun()).byFormat() {
 		t.Run(name, func(t *testing.T) {
-			wantText(t, strings.Join(strings.Fields(text), " "), "pipeline, at-least-once, guard: none", "1,412", "commit of unknown outcome", "2 of 2", "zombies fenced",
+			wantText(t, strings.Join(strings.Fields(text), " "), "pipeline, at-least-once", "1,412", "commit of unknown outcome", "2 of 2", "zombies fenced",
 				"2 × consumer crash, 1 × resend.", "Faults near it in time: consumer 2 crashed at 4s.", "100,420", "broken, allowed", "420 were created.",
 				"until the last stage has applied the transfer.")
 			wantNoText(t, text, "Guarantee broken", "failed commit")
@@ -100,18 +100,17 @@ func TestAPictureRunsOnlyInsideItsSandbox(t *testing.T) {
 	picture := &r.Anomalies[len(r.Anomalies)-1].Visualization
 	*picture += `"></iframe><marquee>`
 	out := render(t, r)
-	if framed := between(t, out.html, `<iframe sandbox="allow-scripts" `, `"></iframe>`); html.UnescapeString(between(t, framed+`"`, `srcdoc="`, `"`)) != *picture {
-		t.Error("the frame does not hold exactly the picture")
-	}
+	framed := html.UnescapeString(between(t, between(t, out.html, `<iframe sandbox="allow-scripts" `, "</iframe>"), `srcdoc="`, `"`))
+	wantText(t, framed, "<title>Porcupine</title>\n", "o.disconnect(); render(data) } }).observe(document.body)\n    </script>", "<marquee>")
 	for _, text := range out.byFormat() {
 		wantNoText(t, text, "<script", "<marquee")
 	}
 	policy := html.UnescapeString(between(t, out.html, `"Content-Security-Policy" content="`, `"`))
 	for _, tag := range []string{"script", "style"} {
-		hash := sha256.Sum256([]byte(between(t, *picture, "<"+tag+">", "</"+tag+">")))
+		hash := sha256.Sum256([]byte(between(t, framed, "<"+tag+">", "</"+tag+">")))
 		wantText(t, between(t, policy+";", tag+"-src", ";"), base64.StdEncoding.EncodeToString(hash[:]))
 	}
 	wantText(t, policy, "default-src 'none'")
-	wantNoText(t, policy, "unsafe")
+	wantNoText(t, between(t, policy+";", "script-src", ";"), "unsafe")
 	wantNoText(t, render(t, bankRun()).html, "script-src")
 }

@@ -33,6 +33,17 @@ func writePage(w io.Writer, name, title string, d document, frames ...string) er
 	return page.Write(w, title+" · brokerlab", template.HTML(body.String()), frames...)
 }
 
+// drawnOnceShown delays the last call of porcupine's script. It measures its text,
+// and a sandboxed frame may run before it has a size, when all text measures zero.
+func drawnOnceShown(picture string) string {
+	const draw = "render(data)"
+	at := strings.LastIndex(picture, draw)
+	if at < 0 {
+		return picture
+	}
+	return picture[:at] + ";new ResizeObserver((_, o) => { if (document.body.clientWidth > 0) { o.disconnect(); " + draw + " } }).observe(document.body)" + picture[at+len(draw):]
+}
+
 // figure is a chart and the table behind it.
 type figure struct {
 	Chart chart.Chart

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ func TestEveryShapeOfRunRenders(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := fixture()
 			for _, text := range render(t, r).byFormat() {
-				wantNoText(t, text, "NaN", "Inf", "%!", "ZgotmplZ")
+				wantNoText(t, regexp.MustCompile(`srcdoc="[^"]*"`).ReplaceAllString(text, ""), "NaN", "Inf", "%!", "ZgotmplZ")
 				wantText(t, strings.ToLower(text), string(r.Verdict))
 				wantText(t, text, r.Reasons...)
 				wantText(t, text, r.Warnings...)

@@ -40,7 +40,7 @@ func loadRun(dir string) (run, error) {
 	}
 	makePlain(reflect.ValueOf(saved).Elem())
 	for i, picture := range pictures {
-		saved.Anomalies[i].Visualization = picture
+		saved.Anomalies[i].Visualization = drawnOnceShown(picture)
 	}
 
 	r := run{Run: saved}

@@ -32,7 +32,7 @@ var (
 )
 
 // Write writes a whole document. The body must come from html/template, and
-// can have no script and no style attribute: the policy forbids them.
+// can have no script and no style attribute.
 //
 // The frames are the pages that the body gave to Frame. They inherit the policy,
 // which admits their own scripts and styles, and keeps them offline too.
@@ -50,7 +50,7 @@ func Write(w io.Writer, title string, body template.HTML, frames ...string) erro
 	}
 	policy := "default-src 'none'; style-src" + styles + "; img-src data:; base-uri 'none'; form-action 'none'"
 	if scripts != "" {
-		policy += "; script-src" + scripts
+		policy += "; style-src-attr 'unsafe-inline'; script-src" + scripts
 	}
 	return shell.Execute(w, struct {
 		Title, Policy string

@@ -20,17 +20,14 @@ func system(seeds []string) drivertest.System {
 }
 
 func TestContractOnTheReferenceBroker(t *testing.T) {
-	s := system(brokertest.New(t).Addrs())
-	d, err := s.Open(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer d.Close()
-	if err := d.(*driver).learnAbilities(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	s.Groups, s.Transactions = d.(*driver).abilities.groups() == nil, d.(*driver).abilities.transactions() == nil
-	drivertest.Run(t, s)
+	drivertest.Run(t, system(cluster(t).Addrs()))
+}
+
+func cluster(t testing.TB) *brokertest.Cluster {
+	return brokertest.New(t, brokertest.WithSettings(map[string]string{
+		"group.initial.rebalance.delay.ms": "0", "group.min.session.timeout.ms": "1000",
+		"offsets.topic.num.partitions": "3", "transaction.state.log.num.partitions": "3",
+	}))
 }
 
 func TestContractOnApacheKafka(t *testing.T) {
