@@ -71,10 +71,14 @@ func (s *script) reader(tb testing.TB) *history.Reader {
 
 func (s *script) check(t *testing.T, options Options) *Report {
 	t.Helper()
-	options.TempDir = t.TempDir()
-	report, err := Check(t.Context(), s.reader(t), options)
+	return mustCheck(t, s.reader(t), options)
+}
+
+func mustCheck(tb testing.TB, h *history.Reader, options Options) *Report {
+	tb.Helper()
+	report, err := Check(tb.Context(), h, options)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return report
 }
@@ -159,7 +163,7 @@ var edits = []struct {
 
 	{"two messages are swapped", func(s *script, i int) { s.swap(i, i+1) }, Fail, counts{Reordered: 1}},
 	{"two deliveries are swapped", func(s *script, i int) { s.live[i], s.live[i+1] = s.live[i+1], s.live[i] },
-		Fail, counts{Reordered: 1, Rewound: 1, Skipped: 2}},
+		Fail, counts{Reordered: 1, Rewound: 1, Skipped: 1}},
 	{"a message of unknown outcome lands late", func(s *script, i int) {
 		s.swap(i, i+1)
 		s.acks[i+1].Outcome = history.Unknown
@@ -197,7 +201,7 @@ var edits = []struct {
 			r[i].Pos, r[i+1].Pos = r[i+1].Pos, r[i].Pos
 		}
 		s.acks[i].Began, s.acks[i+1].Began = 0, 0
-	}, Fail, counts{InconsistentOffset: 1, Rewound: 1, Skipped: 2}},
+	}, Fail, counts{InconsistentOffset: 1, Rewound: 1, Skipped: 1}},
 
 	{"a message is acknowledged before an earlier one is sent", func(s *script, i int) {
 		s.acks[i].Began, s.acks[i].At = 0, s.acks[i-1].Began-time.Microsecond
@@ -311,15 +315,4 @@ func TestAMalformedHistoryIsAnError(t *testing.T) {
 			t.Errorf("got error %v, want one with %q", err, want)
 		}
 	}
-}
-
-func BenchmarkCheck(b *testing.B) {
-	const messages = 500_000
-	h := healthy(rand.New(rand.NewPCG(1, 1)), messages, 4, 16).reader(b)
-	for b.Loop() {
-		if r, err := Check(b.Context(), h, Options{TempDir: b.TempDir()}); err != nil || r.Verdict != Pass {
-			b.Fatal(r, err)
-		}
-	}
-	b.ReportMetric(float64(4*messages*b.N)/b.Elapsed().Seconds(), "events/s")
 }

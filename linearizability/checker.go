@@ -116,6 +116,7 @@ func (c *checker) survey(process uint32, e *history.Event) error {
 	case history.Fault, history.Revoked, history.Crashed:
 		c.faults.add(process, e)
 	case history.Assigned:
+		c.ledger.mark(e)
 		c.owners.assign(process, e)
 	case history.OffsetCommit, history.OffsetFetch:
 		c.faults.add(process, e)

@@ -16,8 +16,10 @@ type consumerCheck struct {
 
 type cursor struct {
 	// next is the offset that should come next, if placed.
-	next   int64
-	placed bool
+	next int64
+	// furthest is the most that next has been. Jumping back to there passes over nothing new.
+	furthest int64
+	placed   bool
 	// last is the message read before, if any.
 	last    history.MessageID
 	hasLast bool
@@ -37,7 +39,7 @@ func (c *consumerCheck) move(process uint32, e *history.Event) {
 	cursors.remove(viewPartitionOf(e))
 	if e.Kind == history.Seek && e.Pos.Offset != history.NoOffset {
 		at, _ := cursors.at(viewPartitionOf(e))
-		at.next, at.placed = e.Pos.Offset, true
+		at.next, at.furthest, at.placed = e.Pos.Offset, e.Pos.Offset, true
 	}
 }
 
@@ -49,17 +51,19 @@ func (c *consumerCheck) read(process uint32, e *history.Event) {
 	if intact && !v.again.has(e.Msg) && (v.Sharing != history.Queue || e.Generation == 0) {
 		c.order.next(&at.lanes, e.Msg)
 	}
-	if e.Pos.Offset == history.NoOffset || !v.inOrder() {
+	// A group that records no assignments may have had any.
+	if e.Pos.Offset == history.NoOffset || !v.inOrder() || (v.Sharing == history.Group && !v.assigns) {
 		return
 	}
 	switch {
 	case !at.placed:
-	case e.Pos.Offset > at.next:
-		c.log.jump(e, at.next)
+	case e.Pos.Offset > at.furthest:
+		c.log.jump(e, at.furthest)
 	case e.Pos.Offset < at.next:
 		c.rewound(process, e, at)
 	}
 	at.next, at.placed, at.last, at.hasLast = e.Pos.Offset+1, true, e.Msg, intact
+	at.furthest = max(at.furthest, at.next)
 }
 
 func (c *consumerCheck) rewound(process uint32, e *history.Event, at *cursor) {

@@ -19,11 +19,13 @@ type findings struct {
 
 type tally struct {
 	// checked says that the history gave this check something to look at.
-	checked  bool
-	count    int64
-	blamed   idSet
-	examples []occurrence
-	picture  string
+	checked bool
+	count   int64
+	blamed  idSet
+	// inTransactions counts the occurrences that a transaction gone wrong would explain.
+	inTransactions int64
+	examples       []occurrence
+	picture        string
 }
 
 // occurrence is one anomaly, and what proves it. The events of its messages and
@@ -68,6 +70,14 @@ func (f *findings) add(a Anomaly, describe func() occurrence) {
 func (f *findings) message(a Anomaly, msg history.MessageID, text func() string, others ...history.MessageID) {
 	if f.tallies[a].blamed.add(msg) {
 		f.add(a, func() occurrence { return occurrence{text: text(), messages: append(slices.Clone(others), msg)} })
+	}
+}
+
+// transactional is message, for an occurrence that a transaction gone wrong would explain.
+func (f *findings) transactional(a Anomaly, msg history.MessageID, text func() string) {
+	if !f.tallies[a].blamed.has(msg) {
+		f.tallies[a].inTransactions++
+		f.message(a, msg, text)
 	}
 }
 

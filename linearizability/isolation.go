@@ -18,7 +18,7 @@ func (ts *transactions) read(e *history.Event) {
 	t.writeSeen, t.seenAt = true, min(t.seenAt, e.At)
 	switch {
 	case t.outcome == history.Rejected:
-		ts.found.message(AbortedRead, e.Msg, func() string {
+		ts.found.transactional(AbortedRead, e.Msg, func() string {
 			return ts.found.say("Transaction %v did not commit, yet %v got its message %v.", t.id, e.View, e.Msg)
 		})
 		return
@@ -28,12 +28,6 @@ func (ts *transactions) read(e *history.Event) {
 		})
 	}
 	ts.mayCycle = ts.mayCycle || (e.Txn != 0 && e.At <= t.commitAt)
-}
-
-func (ts *transactions) lose(msg history.MessageID) {
-	if t := ts.of(msg); t != nil {
-		t.writeLost = true
-	}
 }
 
 // settle finds the transactions that took effect in part, or when they were fenced.

@@ -48,20 +48,24 @@ func guaranteeAgainst(a Anomaly, p history.Promise) history.Guarantee {
 	switch a {
 	case Lost:
 		return p.NoLoss
-	case InconsistentOffset, Skipped, Rewound:
+	case InconsistentOffset, Skipped:
 		// A log that drops its tail hands the same offsets out again, behind
 		// the backs of readers. Only a fault does that: fire and forget does not.
 		return history.Guarantee{Unless: p.NoLoss.Unless}
+	case Rewound:
+		return history.Guarantee{Waived: p.NoDuplicates.Waived, Unless: p.NoLoss.Unless}
 	case EndRegression:
-		return either(history.Guarantee{Unless: p.NoLoss.Unless}, p.FreshReads)
+		return history.Guarantee{Unless: p.NoLoss.Unless}.Or(p.FreshReads)
 	case TornTransaction:
-		return history.Guarantee{Unless: slices.Concat(p.NoLoss.Unless, p.DurableOffsets.Unless)}
+		return history.Guarantee{Unless: slices.Concat(p.NoLoss.Unless, p.DurableOffsets.Unless)}.Or(p.Atomicity)
+	case PrecommittedRead, CircularRead, HangingTransaction:
+		return p.Atomicity
 	case Duplicate:
 		return p.NoDuplicates
 	case Reordered:
 		return p.Order
 	case OffsetRegression:
-		return either(p.DurableOffsets, p.FreshReads)
+		return p.DurableOffsets.Or(p.FreshReads)
 	case TwoOwners, ZombieCommit:
 		// A coordinator that forgets its state counts generations and epochs over again.
 		return history.Guarantee{Unless: p.DurableOffsets.Unless}
@@ -74,11 +78,6 @@ func guaranteeAgainst(a Anomaly, p history.Promise) history.Guarantee {
 	}
 }
 
-// either is excused whenever a or b is.
-func either(a, b history.Guarantee) history.Guarantee {
-	return history.Guarantee{Waived: a.Waived || b.Waived, Unless: slices.Concat(a.Unless, b.Unless)}
-}
-
 func (c *checker) excuse(a Anomaly) string {
 	if a == BrokenInvariant {
 		for _, cause := range []Anomaly{LostProcessing, RepeatedProcessing, Lost, Duplicate} {
@@ -88,6 +87,10 @@ func (c *checker) excuse(a Anomaly) string {
 		}
 	}
 	g := guaranteeAgainst(a, c.history.Header.Promise)
+	// Weak transactions excuse these only if transactions account for all of them.
+	if t := c.found.tallies[a]; t.count > 0 && t.inTransactions == t.count {
+		g = g.Or(c.history.Header.Promise.Atomicity)
+	}
 	if g.Waived {
 		return "These settings never promised otherwise."
 	}

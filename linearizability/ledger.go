@@ -49,7 +49,7 @@ type view struct {
 	seeks        highWater
 	deadLettered idSet
 
-	caughtUp, stalled bool
+	caughtUp, stalled, assigns bool
 }
 
 // inOrder reports whether the view's consumers read partitions in order.
@@ -143,6 +143,8 @@ func (l *ledger) mark(e *history.Event) {
 		v.caughtUp = true
 	case history.Stalled:
 		v.stalled = true
+	case history.Assigned:
+		v.assigns = true
 	case history.Seek:
 		v.seeks.note(e.Pos)
 	case history.DeadLetter:

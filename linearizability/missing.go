@@ -33,12 +33,17 @@ func (l *ledger) findLost(v *view, owed *idSet, how string) {
 	for msg := range l.absent(owed, v) {
 		switch {
 		case l.heldBack.has(msg):
-			l.found.message(Unseen, msg, func() string {
+			l.found.transactional(Unseen, msg, func() string {
 				return l.found.say("Message %v was %s, but lies behind a transaction that never ended.", msg, how)
 			})
 		case v.caughtUp || v.passed.has(msg):
-			l.txns.lose(msg)
-			l.found.message(Lost, msg, func() string { return l.lostText(v, msg, owed == &l.acked, how) })
+			text := func() string { return l.lostText(v, msg, owed == &l.acked, how) }
+			if t := l.txns.of(msg); t != nil {
+				t.writeLost = true
+				l.found.transactional(Lost, msg, text)
+			} else {
+				l.found.message(Lost, msg, text)
+			}
 		case v.stalled:
 			l.unseenBy(v, msg)
 		}

@@ -122,6 +122,9 @@ func (c *offsetCheck) attribute(r *register, fetch *recorded) {
 func (c *offsetCheck) unexplained(r *register, fetch *recorded) {
 	for _, v := range r.matching(fetch) {
 		if v.failed {
+			if v.txn != nil {
+				c.found.tallies[AbortedRead].inTransactions++
+			}
 			c.found.add(AbortedRead, func() occurrence {
 				o := occurrence{events: []recorded{*fetch, *v.commit},
 					text: c.found.say("A fetch for %v returned %v, whose commit had failed.", fetch.View, fetch.Pos)}

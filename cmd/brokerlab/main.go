@@ -29,7 +29,7 @@ Exit codes: 0 pass, 1 fail, 2 bad input, 3 could not run, 4 inconclusive.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(newRunCommand(), newScenariosCommand(), newConformCommand(), newReportCommand(), newServeCommand())
+	root.AddCommand(newRunCommand(), newScenariosCommand(), newConformCommand(), newCheckCommand(), newReportCommand(), newServeCommand())
 
 	err := root.Execute()
 	if err == nil {

@@ -1,5 +1,7 @@
 package history
 
+import "strings"
+
 // Cause is a class of fault that a weak setting does not withstand.
 type Cause uint8
 
@@ -43,7 +45,7 @@ func (c Cause) String() string { return nameOf(causeNames, "cause", c) }
 // MarshalText returns the cause's name.
 func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
-// UnmarshalText reads a cause's name.
+// UnmarshalText reads a cause's name, with spaces or hyphens.
 func (c *Cause) UnmarshalText(name []byte) error {
-	return parseName(causeNames, "cause", string(name), c)
+	return parseName(causeNames, "cause", strings.ReplaceAll(string(name), "-", " "), c)
 }

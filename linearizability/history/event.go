@@ -1,5 +1,6 @@
 // Package history owns the record of a run: its events, the promise they are
-// judged by, and the file that holds both.
+// judged by, and the two forms of file that hold both: a compact one, and
+// JSON Lines for other programs to write.
 package history
 
 import (

@@ -10,6 +10,8 @@ type Promise struct {
 	// NoLostProcessing and NoRepeatedProcessing are about the effects of messages.
 	NoLostProcessing     Guarantee `json:"no_lost_processing,omitzero"`
 	NoRepeatedProcessing Guarantee `json:"no_repeated_processing,omitzero"`
+	// Atomicity is that every transaction ends, and takes effect whole or not at all.
+	Atomicity Guarantee `json:"atomicity,omitzero"`
 	// DurableOffsets is that a group's committed offsets and generations survive.
 	DurableOffsets Guarantee `json:"durable_offsets,omitzero"`
 	// FreshReads is that no deposed node answers with an old committed or end offset.
@@ -30,6 +32,11 @@ type Guarantee struct {
 	Unless []Cause `json:"unless,omitempty"`
 }
 
+// Or returns the guarantee that is excused whenever g or other is.
+func (g Guarantee) Or(other Guarantee) Guarantee {
+	return Guarantee{Waived: g.Waived || other.Waived, Unless: slices.Concat(g.Unless, other.Unless)}
+}
+
 // Delivery is how often a consumer undertakes to process each message.
 type Delivery string
 
@@ -42,20 +49,18 @@ const (
 
 // WithDelivery adds what consumers in this mode guarantee, on a system that promises p.
 func (p Promise) WithDelivery(d Delivery) Promise {
-	// No consumer can keep its place if the system forgets it.
-	p.NoLostProcessing, p.NoRepeatedProcessing = Guarantee{}, p.DurableOffsets
 	switch d {
 	case AtMostOnce:
-		p.NoLostProcessing.Unless = []Cause{ConsumerCrash, Rebalance, FailedCommit}
-		p.NoRepeatedProcessing = Guarantee{
-			Waived: p.DurableOffsets.Waived || p.NoDuplicates.Waived,
-			Unless: slices.Concat(p.DurableOffsets.Unless, p.NoDuplicates.Unless),
-		}
+		p.NoLostProcessing = Guarantee{Unless: []Cause{ConsumerCrash, Rebalance, FailedCommit}}
+		// No consumer can keep its place if the system forgets it.
+		p.NoRepeatedProcessing = p.DurableOffsets.Or(p.NoDuplicates)
 		return p.saying("Each message is processed at most once: a consumer that crashes or loses its partition may leave some unprocessed.")
 	case AtLeastOnce:
-		p.NoRepeatedProcessing = Guarantee{Waived: true}
+		p.NoLostProcessing, p.NoRepeatedProcessing = Guarantee{}, Guarantee{Waived: true}
 		return p.saying("Each message is processed at least once, and may be processed again.")
 	default:
+		p.NoLostProcessing = p.Atomicity
+		p.NoRepeatedProcessing = p.DurableOffsets.Or(p.Atomicity)
 		return p.saying("Each message is processed exactly once.")
 	}
 }
@@ -75,7 +80,7 @@ func (p Promise) Require(required ...Requirement) Promise {
 	for _, r := range required {
 		switch r {
 		case RequireNoLoss:
-			p.NoLoss, p.NoLostProcessing = Guarantee{}, Guarantee{}
+			p.NoLoss, p.NoLostProcessing, p.Atomicity = Guarantee{}, Guarantee{}, Guarantee{}
 			p = p.requiring("no message is lost")
 		case RequireNoDuplicates:
 			p.NoDuplicates, p.NoRepeatedProcessing = Guarantee{}, Guarantee{}

@@ -25,6 +25,8 @@ type Reader struct {
 	Names  Names
 
 	in     io.ReaderAt
+	size   int64
+	file   io.Closer
 	blocks []blockRef
 }
 
@@ -41,12 +43,16 @@ type blockRef struct {
 // ends the scan.
 type Visit func(process uint32, events []Event) error
 
-// NewReader opens the history in the first size bytes of in. It refuses a
+// NewReader opens the compact history in the first size bytes of in. It refuses a
 // truncated one. Damage within a block is found when that block is scanned.
 func NewReader(in io.ReaderAt, size int64) (*Reader, error) {
 	preamble := make([]byte, preambleBytes)
-	if _, err := in.ReadAt(preamble, 0); err != nil && !errors.Is(err, io.EOF) {
+	n, err := in.ReadAt(preamble, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("reading the history: %w", err)
+	}
+	if n < preambleBytes {
+		return nil, malformedf("the history is truncated at byte %d", n)
 	}
 	if string(preamble[:len(magic)]) != magic {
 		return nil, malformedf("not a brokerlab history")
@@ -54,7 +60,7 @@ func NewReader(in io.ReaderAt, size int64) (*Reader, error) {
 	if v := binary.LittleEndian.Uint32(preamble[len(magic):]); v != formatVersion {
 		return nil, malformedf("the history has format version %d, and this brokerlab reads version %d", v, formatVersion)
 	}
-	r := &Reader{in: in}
+	r := &Reader{in: in, size: size}
 	if err := r.index(size); err != nil {
 		return nil, err
 	}

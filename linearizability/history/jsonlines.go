@@ -1,0 +1,127 @@
+package history
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxLineBytes = 4 << 20
+
+// scanLines reads a whole history in the JSON Lines form. Its errors name the line.
+func scanLines(in io.Reader, header func(*jsonHeader) error, event func(Kind, *jsonEvent) error) error {
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, maxLineBytes)
+	number, begun, ended := 0, false, false
+	for lines.Scan() {
+		number++
+		var err error
+		switch line := bytes.TrimSpace(lines.Bytes()); {
+		case len(line) == 0:
+		case ended:
+			err = errors.New("there is more after the end line")
+		case !begun:
+			begun, err = true, scanHeader(line, header)
+		default:
+			ended, err = scanEvent(line, event)
+		}
+		if err != nil {
+			return malformedf("line %d: %w", number, err)
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return malformedf("line %d: it is longer than %d bytes", number+1, maxLineBytes)
+	case err != nil:
+		return fmt.Errorf("reading line %d of the history: %w", number+1, err)
+	case !begun:
+		return malformedf("line 1: the history is empty")
+	case !ended:
+		return malformedf(`line %d: the history is truncated: its last line must be {"type": "end"}`, number)
+	}
+	return nil
+}
+
+func scanHeader(line []byte, use func(*jsonHeader) error) error {
+	// A later version may have fields that this one does not know.
+	var first struct {
+		Version *int `json:"brokerlab_history"`
+	}
+	if json.Unmarshal(line, &first) != nil || first.Version == nil {
+		return errors.New(`not a brokerlab history, which starts with a whole line such as {"brokerlab_history": 1}`)
+	}
+	if *first.Version != jsonVersion {
+		return fmt.Errorf("the history has version %d, and this brokerlab reads version %d", *first.Version, jsonVersion)
+	}
+	var h jsonHeader
+	if err := decodeLine(line, &h); err != nil {
+		return err
+	}
+	return use(&h)
+}
+
+func scanEvent(line []byte, use func(Kind, *jsonEvent) error) (end bool, err error) {
+	var j jsonEvent
+	if err := decodeLine(line, &j); err != nil {
+		return false, err
+	}
+	if j.Type == endType {
+		return true, nil
+	}
+	var kind Kind
+	if err := parseName(kindNames, "type", j.Type, &kind); err != nil {
+		return false, err
+	}
+	if field := j.missing(kind); field != "" {
+		return false, fmt.Errorf("an event of type %q needs %q", j.Type, field)
+	}
+	return false, use(kind, &j)
+}
+
+// decodeLine refuses unknown fields, since a misspelt one would silently weaken the check.
+func decodeLine[T any](line []byte, into *T) error {
+	if !utf8.Valid(line) {
+		return errors.New("it is not valid UTF-8")
+	}
+	d := json.NewDecoder(bytes.NewReader(line))
+	d.DisallowUnknownFields()
+	err := d.Decode(into)
+	wrong, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("it is cut short; each line must be one whole JSON object")
+	case wrongType && wrong.Field != "":
+		return fmt.Errorf("%q must be %s, not %s", wrong.Field, jsonTypeOf(wrong.Type), wrong.Value)
+	case wrongType || (err == nil && d.InputOffset() != int64(len(line))):
+		return errors.New("each line must be one JSON object, and nothing else")
+	case err != nil:
+		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
+
+func jsonTypeOf(t reflect.Type) string {
+	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[json.Number]():
+		return "a number"
+	case kind == reflect.Int32 || kind == reflect.Int64:
+		return fmt.Sprintf("a whole number of %d bits", t.Bits())
+	case kind == reflect.Bool:
+		return "true or false"
+	case kind == reflect.Slice:
+		return "a list"
+	case kind == reflect.Struct:
+		return "an object"
+	default:
+		return "a string"
+	}
+}
