@@ -64,7 +64,7 @@ func picturedRun() *result.Run {
 func TestEveryFormatAccountsForDelivery(t *testing.T) {
 	for name, text := range render(t, bankRun()).byFormat() {
 		t.Run(name, func(t *testing.T) {
-			wantText(t, strings.Join(strings.Fields(text), " "), "pipeline, at-least-once", "1,412", "commit of unknown outcome", "2 of 2", "zombies fenced",
+			wantText(t, strings.Join(strings.Fields(html.UnescapeString(text)), " "), "pipeline, at-least-once, guard: none", "1,412", "commit of unknown outcome", "2 of 2", "zombies fenced",
 				"2 × consumer crash, 1 × resend.", "Faults near it in time: consumer 2 crashed at 4s.", "100,420", "broken, allowed", "420 were created.",
 				"until the last stage has applied the transfer.")
 			wantNoText(t, text, "Guarantee broken", "failed commit")
