@@ -2,6 +2,7 @@ package seglog
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
@@ -58,6 +59,11 @@ func (l *Log) loadIndex(s *segment) error {
 		return nil
 	}
 	saved := l.readIndex(s)
+	if s.skipped > 0 && len(saved) >= s.skipped {
+		// Recovery has indexed the rest.
+		s.index, s.skipped = slices.Concat(saved[:s.skipped], s.index), 0
+		return nil
+	}
 	rest := s.resumed(0, indexEntry{})
 	if n := len(saved) - 1; n > 0 {
 		rest = s.resumed(n, saved[n])
@@ -68,7 +74,7 @@ func (l *Log) loadIndex(s *segment) error {
 	if rest.next != s.next {
 		return l.failLocked(fmt.Errorf("%s at byte %d: %w", s.file.Name(), rest.size, batch.ErrDamaged))
 	}
-	s.index, s.skipped, s.saved = append(saved[:rest.skipped], rest.index...), 0, len(saved)
+	s.index, s.skipped, s.saved = slices.Concat(saved[:rest.skipped], rest.index), 0, len(saved)
 	s.maxTimestamp, s.timeKnown = rest.maxTimestamp, true
 	if len(s.unsaved(l.snapshot.offset)) > 0 {
 		l.checkpointDue = true // which saves what was rebuilt
