@@ -101,8 +101,12 @@ func TestMetricsBeyondTheirLimitsAreCountedAndLeftOut(t *testing.T) {
 	b := start(t, broker.Config{Listen: anyPort, Metrics: anyPort})
 	_, err := kadm.NewClient(connect(t, b)).CreateTopic(t.Context(), 10_005, 1, nil, "t")
 	must(t, err)
-	if shown, omitted := sumOf(t, b, "partition_in_sync_replicas"), sumOf(t, b, "omitted", `kind="partition"`); shown != 10_000 || omitted != 5 {
-		t.Errorf("%v partitions have series, and %v are omitted", shown, omitted)
+	_, page := httpGet(t, b.MetricsAddr(), "/metrics")
+	if shown := strings.Count(page, "brokerlab_partition_in_sync_replicas{"); shown != 10_000 {
+		t.Errorf("%d partitions have series", shown)
+	}
+	if want := `brokerlab_omitted{kind="partition",node="1"} 5` + "\n"; !strings.Contains(page, want) {
+		t.Errorf("there is no line %s", want)
 	}
 }
 
@@ -124,7 +128,7 @@ func TestANodeIsReadyOnlyWithAMajorityAndCountsItsElections(t *testing.T) {
 		must(t, err)
 		peers[id], reserved = listener.Addr().String(), append(reserved, listener)
 	}
-	nodes, errs, found := make([]*broker.Broker, 3), make(chan error, 3), make(metricsAddress, 3)
+	nodes, errs, found := make([]*broker.Broker, 3), make(chan error, 3), make(metricsAddress, 6)
 	launch := func(i int) (metrics string) {
 		must(t, reserved[i].Close())
 		go func() {
@@ -133,9 +137,14 @@ func TestANodeIsReadyOnlyWithAMajorityAndCountsItsElections(t *testing.T) {
 				Listen: anyPort, Metrics: anyPort, NodeID: i + 1, Peers: peers, Logger: slog.New(slog.NewTextHandler(found, nil)),
 				Settings: map[string]string{"broker.heartbeat.interval.ms": "50"},
 			})
-			errs <- err
+			if errs <- err; err != nil {
+				found <- ""
+			}
 		}()
-		return <-found
+		if metrics = <-found; metrics == "" {
+			t.Fatal(<-errs)
+		}
+		return metrics
 	}
 	first := launch(0)
 	answers := func(path string, want int) bool { status, _ := httpGet(t, first, path); return status == want }
