@@ -75,10 +75,10 @@ func onBench(t *testing.T, test func(*bench)) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer b.set.Close()
+		defer func() { _ = b.set.Close() }()
 		b.set.Begin(controller.Life{ID: 1, Epoch: 1}, func(*partition.Partition, int32) {})
 		b.Runtime = Start(Options[*diary]{Topic: "t", Partitions: b.set, Wall: time.Now, Logger: logger, New: func(*Term[*diary]) *diary { return &diary{} }})
-		defer b.Close()
+		defer func() { _ = b.Close() }()
 		b.observe(controller.Record{TopicCreated: &controller.Topic{ID: topicID, Name: "t", MinInSync: 2, Partitions: []controller.Partition{b.placed}}})
 		test(b)
 	})
@@ -213,9 +213,9 @@ func TestAMachineIsTickedAtItsDeadlineHoweverThatMoves(t *testing.T) {
 		for _, after := range []time.Duration{time.Hour, time.Second, 3 * time.Second} {
 			b.do(func(d *diary, step *Step) { d.due = step.Now.Add(after) })(nil)
 		}
-		time.Sleep(3*time.Second - 1)
+		time.Sleep(2999 * time.Millisecond)
 		b.wantNotes("loaded")
-		time.Sleep(2)
+		time.Sleep(2 * time.Millisecond)
 		b.wantNotes("loaded tick")
 	})
 }

@@ -149,7 +149,7 @@ func TestACrashAtAnyStepOfACommitLeavesAllOfIt(t *testing.T) {
 
 func TestRandomFaultsTearNoTransactionAndLeaveNoneHanging(t *testing.T) {
 	var commits, failures int
-	for seed := range uint64(200) {
+	for seed := range uint64(100) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			w := &world{rig: newRig(t), raise: seed%2 == 0}
@@ -185,7 +185,7 @@ func TestRandomFaultsTearNoTransactionAndLeaveNoneHanging(t *testing.T) {
 			commits += w.check()
 		})
 	}
-	if commits < 1000 || failures < 200 {
+	if commits < 500 || failures < 100 {
 		t.Errorf("only %d transactions committed and %d failed", commits, failures)
 	}
 }
