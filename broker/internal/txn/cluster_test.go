@@ -2,9 +2,9 @@ package txn_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"strconv"
 	"sync"
@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/goleak"
 
@@ -64,11 +63,21 @@ func (c cluster) must(err error) {
 	}
 }
 
+// dial hides that a connection was refused. After two refusals franz-go would
+// report an unknown outcome, and these tests want every outcome known.
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: net.ErrClosed}
+	}
+	return conn, nil
+}
+
 func (c cluster) client(options ...kgo.Opt) *kgo.Client {
 	const pause = 10 * time.Millisecond
 	client, err := kgo.NewClient(append(options,
 		kgo.SeedBrokers(c.Addrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DefaultProduceTopic(topic), kgo.ProducerLinger(0),
-		kgo.MetadataMinAge(pause), kgo.RetryBackoffFn(func(int) time.Duration { return pause }), kgo.RequestRetries(10_000),
+		kgo.MetadataMinAge(pause), kgo.RetryBackoffFn(func(int) time.Duration { return pause }), kgo.RequestRetries(10_000), kgo.Dialer(dial),
 	)...)
 	c.must(err)
 	c.t.Cleanup(client.Close)
@@ -104,13 +113,6 @@ func (c cluster) leader(topic string, partition int32) string {
 func (c cluster) coordinator(id string) string {
 	c.t.Helper()
 	return c.leader(controller.TransactionsTopic, coordinator.PartitionFor(id, shards))
-}
-
-// kill waits for the successors, since franz-go gives up on a coordinator that refuses it twice.
-func (c cluster) kill(node string) {
-	c.t.Helper()
-	c.must(c.Kill(c.ctx, node))
-	c.must(c.Settle(c.ctx))
 }
 
 // committed returns the sorted values, which must be the same in every partition.
@@ -157,7 +159,7 @@ func TestAnOpenTransactionOutlivesItsCoordinatorAndItsLeaders(t *testing.T) {
 					node = c.Nodes()[(slices.Index(c.Nodes(), node)+1)%3]
 					c.must(c.MoveLeader(c.ctx, topic, 0, node))
 				}
-				c.kill(node)
+				c.must(c.Kill(c.ctx, node))
 				c.must(producer.EndTransaction(c.ctx, kgo.TransactionEndTry(commit)))
 				c.must(c.Start(c.ctx, node))
 				c.must(c.Settle(c.ctx))
@@ -206,22 +208,13 @@ func TestATransactionEndsThoughOneOfItsTopicsIsGone(t *testing.T) {
 	})
 }
 
-// produceUntil commits and aborts until stop is set. After a failure it takes its id over, as a restarted application does.
-func (c cluster) produceUntil(stop *atomic.Bool, id string, progress chan<- struct{}) (acknowledged, unknown []string) {
-	producer, failed := c.client(kgo.TransactionalID(id)), false
-	for n := 0; (failed || !stop.Load()) && c.ctx.Err() == nil; n++ {
-		value, commit := fmt.Sprint(id, "/", n), n%3 != 0
-		err := c.transact(producer, value, commit)
-		if failed = err != nil; failed {
-			if _, fromBroker := errors.AsType[*kerr.Error](err); fromBroker {
-				c.t.Errorf("transaction %s: %v", value, err)
-			}
-			if commit {
-				unknown = append(unknown, value)
-			}
-			producer.Close()
-			producer = c.client(kgo.TransactionalID(id))
-			continue
+// produceUntil commits and aborts until stop is set.
+func (c cluster) produceUntil(stop *atomic.Bool, producer *kgo.Client, name int, progress chan<- struct{}) (acknowledged []string) {
+	for n := 0; !stop.Load(); n++ {
+		value, commit := fmt.Sprint(name, "/", n), n%3 != 0
+		if err := c.transact(producer, value, commit); err != nil {
+			c.t.Errorf("transaction %s: %v", value, err)
+			break
 		}
 		if commit {
 			acknowledged = append(acknowledged, value)
@@ -231,7 +224,7 @@ func (c cluster) produceUntil(stop *atomic.Bool, id string, progress chan<- stru
 		default:
 		}
 	}
-	return acknowledged, unknown
+	return acknowledged
 }
 
 func TestBusyProducersLoseAndRepeatNothingWhileEachNodeIsKilled(t *testing.T) {
@@ -239,10 +232,11 @@ func TestBusyProducersLoseAndRepeatNothingWhileEachNodeIsKilled(t *testing.T) {
 		c := newCluster(t, version, nil)
 		var producing sync.WaitGroup
 		var stop atomic.Bool
-		var acknowledged, unknown [4][]string
+		var acknowledged [4][]string
 		progress := make(chan struct{})
 		for i := range acknowledged {
-			producing.Go(func() { acknowledged[i], unknown[i] = c.produceUntil(&stop, fmt.Sprint("producer ", i), progress) })
+			producer := c.client(kgo.TransactionalID(fmt.Sprint("producer ", i)))
+			producing.Go(func() { acknowledged[i] = c.produceUntil(&stop, producer, i, progress) })
 		}
 		finish := func() { stop.Store(true); producing.Wait() }
 		defer finish()
@@ -257,20 +251,13 @@ func TestBusyProducersLoseAndRepeatNothingWhileEachNodeIsKilled(t *testing.T) {
 		}
 		for _, node := range c.Nodes() {
 			awaitProgress()
-			c.kill(node)
+			c.must(c.Kill(c.ctx, node))
 			awaitProgress()
 			c.must(c.Start(c.ctx, node))
 			c.must(c.Settle(c.ctx))
 		}
 		finish()
-		got, either := c.committed(), slices.Concat(unknown[:]...)
-		if len(slices.Compact(slices.Clone(got))) != len(got) {
-			t.Errorf("a transaction is there twice: %q", got)
-		}
-		got = slices.DeleteFunc(got, func(value string) bool { return slices.Contains(either, value) })
-		if want := slices.Sorted(slices.Values(slices.Concat(acknowledged[:]...))); !slices.Equal(got, want) {
-			t.Errorf("committed: %q, want %q", got, want)
-		}
+		c.wantCommitted(slices.Sorted(slices.Values(slices.Concat(acknowledged[:]...)))...)
 	})
 }
 
