@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/brokerlab/brokerlab/broker"
+	"github.com/brokerlab/brokerlab/broker/internal/coordinator"
 )
 
 // startForGroups returns three nodes with the topic t, of four partitions.
@@ -102,8 +103,8 @@ func TestKafkaGroupToolsOnThreeNodes(t *testing.T) {
 
 	tool("k\ta\nk\tb\nk\tc\n", "ConsoleProducer", ``, "--topic", "t", "--reader-property", "parse.key=true")
 	tool("", consumer, `(?m)^a\nb\nc$`, "--topic", "t", "--group", "g", "--from-beginning", "--max-messages", "3")
-	tool("", consumer, `"group":"g","topic":"t".*"offset":\d`, "--topic", "__consumer_offsets", "--from-beginning", "--max-messages", "4",
-		"--formatter", "org.apache.kafka.tools.consumer.OffsetsMessageFormatter")
+	tool("", consumer, `"group":"g","topic":"t".*"offset":\d`, "--topic", "__consumer_offsets", "--partition", fmt.Sprint(coordinator.PartitionFor("g", 50)),
+		"--offset", "earliest", "--max-messages", "5", "--formatter", "org.apache.kafka.tools.consumer.OffsetsMessageFormatter")
 	tool("", groups, `(?m)^g\s+Empty`, "--list", "--state")
 	tool("", groups, `(?m)^g\s+t\s+\d\s+1\s*$`, "--reset-offsets", "--group", "g", "--topic", "t", "--shift-by", "-2", "--execute")
 	tool("", groups, `(?m)^g\s+t\s+\d\s+1\s+3\s+2\s`, "--describe", "--group", "g")

@@ -187,9 +187,10 @@ func (b *bench) consumer(topics ...string) *consumer {
 	}}
 }
 
-func (b *bench) static(instanceID string) *consumer {
+// static returns a new process of the one static member.
+func (b *bench) static() *consumer {
 	c := b.consumer()
-	c.InstanceID = &instanceID
+	c.InstanceID = new("instance")
 	return c
 }
 

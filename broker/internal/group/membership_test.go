@@ -70,16 +70,16 @@ func TestFullGroupRefusesNewcomersButNotARestart(t *testing.T) {
 	b := newBench(t)
 	b.settings.MaxSize = 2
 	leader := b.consumer()
-	b.form(leader, b.static("s"))
+	b.form(leader, b.static())
 	b.want(b.consumer().join().Err, kerr.GroupMaxSizeReached)
-	b.must(b.static("s").join().Err)
+	b.must(b.static().join().Err)
 	b.wantGroup(Stable, 2)
 
 	b.settings.MaxSize = 1
 	b.failOver()
 	b.want(leader.heartbeat(), kerr.RebalanceInProgress)
 	leader.join()
-	b.want(b.static("s").join().Err, kerr.GroupMaxSizeReached)
+	b.want(b.static().join().Err, kerr.GroupMaxSizeReached)
 	b.pass(session)
 	b.wantGroup(Completing, 1)
 }
@@ -114,21 +114,21 @@ func TestJoinsThatNoRecordCouldHoldAreRefused(t *testing.T) {
 
 func TestReplacingAStaticMemberFencesItsHeldRequests(t *testing.T) {
 	b := newBench(t)
-	leader, first, second := b.consumer(), b.static("s"), b.static("s")
+	leader, first, second := b.consumer(), b.static(), b.static()
 	b.form(leader)
 	first.join()
 	second.join()
 	b.want(first.joined.Err, kerr.FencedInstanceID)
 	leader.join()
 	second.sync()
-	b.static("s").join()
+	b.static().join()
 	b.want(second.synced.Err, kerr.FencedInstanceID)
 	b.wantGroup(Preparing, 2)
 }
 
 func TestStableGroupOutlivesItsCoordinator(t *testing.T) {
 	b := newBench(t)
-	leader, old, restarted := b.consumer(), b.static("s"), b.static("s")
+	leader, old, restarted := b.consumer(), b.static(), b.static()
 	b.form(leader, old)
 	b.must(restarted.join().Err)
 	b.pass(session - 1)
@@ -145,7 +145,7 @@ func TestStableGroupOutlivesItsCoordinator(t *testing.T) {
 
 func TestGenerationThatWasNeverAssignedIsNotGivenOutAgain(t *testing.T) {
 	b := newBench(t)
-	leader, newcomer := b.consumer(), b.static("s")
+	leader, newcomer := b.consumer(), b.static()
 	b.form(leader)
 	newcomer.join()
 	announced := leader.join().Generation

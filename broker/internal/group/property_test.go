@@ -263,7 +263,7 @@ func (tr *trial) check() {
 
 func showMembers(members []Member) (shown []string) {
 	for _, m := range members {
-		shown = append(shown, fmt.Sprint(m.ID, seat("", m.InstanceID), m.ClientID, m.ClientHost, m.Metadata, m.Assignment))
+		shown = append(shown, fmt.Sprintf("%q %q %q %q %x %x", m.ID, seat("", m.InstanceID), m.ClientID, m.ClientHost, m.Metadata, m.Assignment))
 	}
 	return shown
 }

@@ -44,12 +44,12 @@ func seedsOr(fallback int) uint64 {
 
 func TestGroupsUnderFaults(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
-	required := []path{crashInJoin, crashBeforeSync, staleCommit, followedMove, judgedRead}
+	required := []path{crashInJoin, crashBeforeSync, staleCommit, followedMove, compactedOffsets, judgedRead}
 	taken, count := map[path]int{}, seedsOr(defaultGroupSeeds)
 	for i := range count {
 		p := newGroupPlan(*firstSeed + i)
 		j := runSeed(t, p, func(t *testing.T, j *journal) { simulateGroups(t, p, j) })
-		for _, path := range append(required, excusedGroup, compactedOffsets) {
+		for _, path := range append(required, excusedGroup) {
 			taken[path] += j.count(path)
 		}
 	}
