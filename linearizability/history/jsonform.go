@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -38,27 +40,27 @@ type jsonSubscription struct {
 }
 
 type jsonEvent struct {
-	Type         string      `json:"type"`
-	Time         json.Number `json:"time,omitempty"`
-	Began        json.Number `json:"began,omitempty"`
-	Process      name        `json:"process,omitempty"`
-	Subscription name        `json:"subscription,omitempty"`
-	Msg          name        `json:"msg,omitempty"`
-	Output       name        `json:"output,omitempty"`
-	Topic        name        `json:"topic,omitempty"`
-	Partition    *int32      `json:"partition,omitempty"`
-	Offset       *int64      `json:"offset,omitempty"`
-	Key          name        `json:"key,omitempty"`
-	Txn          name        `json:"txn,omitempty"`
-	Tag          name        `json:"tag,omitempty"`
-	Producer     name        `json:"producer,omitempty"`
-	Generation   int32       `json:"generation,omitempty"`
-	Epoch        int32       `json:"epoch,omitempty"`
-	Redeliveries int32       `json:"redeliveries,omitempty"`
-	Outcome      string      `json:"outcome,omitempty"`
-	Cause        string      `json:"cause,omitempty"`
-	Text         string      `json:"text,omitempty"`
-	Comment      string      `json:"comment,omitempty"`
+	Type         string `json:"type"`
+	Time         number `json:"time,omitempty"`
+	Began        number `json:"began,omitempty"`
+	Process      name   `json:"process,omitempty"`
+	Subscription name   `json:"subscription,omitempty"`
+	Msg          name   `json:"msg,omitempty"`
+	Output       name   `json:"output,omitempty"`
+	Topic        name   `json:"topic,omitempty"`
+	Partition    *int32 `json:"partition,omitempty"`
+	Offset       *int64 `json:"offset,omitempty"`
+	Key          name   `json:"key,omitempty"`
+	Txn          name   `json:"txn,omitempty"`
+	Tag          name   `json:"tag,omitempty"`
+	Producer     name   `json:"producer,omitempty"`
+	Generation   int32  `json:"generation,omitempty"`
+	Epoch        int32  `json:"epoch,omitempty"`
+	Redeliveries int32  `json:"redeliveries,omitempty"`
+	Outcome      string `json:"outcome,omitempty"`
+	Cause        string `json:"cause,omitempty"`
+	Text         string `json:"text,omitempty"`
+	Comment      string `json:"comment,omitempty"`
 }
 
 // name is a JSON string, or a number taken as it is written.
@@ -75,6 +77,18 @@ func (n *name) UnmarshalJSON(text []byte) error {
 		return errors.New("a name must be a string or a number")
 	}
 }
+
+// number is a JSON value as it is written, so that an error can name its field.
+type number string
+
+func (n *number) UnmarshalJSON(text []byte) error {
+	if string(text) != "null" {
+		*n = number(text)
+	}
+	return nil
+}
+
+func (n number) MarshalJSON() ([]byte, error) { return []byte(n), nil }
 
 // fieldSet is some of an event's fields.
 type fieldSet uint16
@@ -161,18 +175,18 @@ func (j *jsonEvent) missing(k Kind) string {
 // maxSeconds is a little short of what a time.Duration holds: the year 2255, for a Unix time.
 const maxSeconds = 9e9
 
-func parseSeconds(field string, n json.Number) (time.Duration, error) {
-	s, err := n.Float64()
-	if err != nil || s < 0 || s > maxSeconds {
-		return 0, fmt.Errorf("%q is %s; times are in seconds, from 0 to %.0f", field, n, maxSeconds)
+func parseSeconds(field string, n number) (time.Duration, error) {
+	s, err := strconv.ParseFloat(strings.Trim(string(n), `"`), 64)
+	if err != nil || !(s >= 0 && s <= maxSeconds) {
+		return 0, fmt.Errorf("%q must be a number from 0 to %.0f, not %.40s; times are in seconds", field, maxSeconds, n)
 	}
 	return time.Duration(math.Round(s*1e6)) * time.Microsecond, nil
 }
 
-func formatSeconds(d time.Duration) json.Number {
+func formatSeconds(d time.Duration) number {
 	sign := ""
 	if d < 0 {
 		sign, d = "-", -d
 	}
-	return json.Number(fmt.Sprintf("%s%d.%06d", sign, d/time.Second, (d % time.Second).Microseconds()))
+	return number(fmt.Sprintf("%s%d.%06d", sign, d/time.Second, (d % time.Second).Microseconds()))
 }

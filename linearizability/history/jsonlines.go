@@ -111,8 +111,6 @@ func decodeLine[T any](line []byte, into *T) error {
 
 func jsonTypeOf(t reflect.Type) string {
 	switch kind := t.Kind(); {
-	case t == reflect.TypeFor[json.Number]():
-		return "a number"
 	case kind == reflect.Int32 || kind == reflect.Int64:
 		return fmt.Sprintf("a whole number of %d bits", t.Bits())
 	case kind == reflect.Bool:

@@ -82,7 +82,7 @@ func (n *Names) blocks() iter.Seq[[]byte] {
 }
 
 func (n *Names) decode(payload []byte) (ok bool) {
-	for d := (decoder{rest: payload}); len(d.rest) > 0; {
+	for d := (&decoder{rest: payload}); len(d.rest) > 0; {
 		space, id, size := nameSpace(d.byte()), d.varint(), d.varint()
 		if d.bad || space >= nameSpaces || size < 0 || size > int64(len(d.rest)) {
 			return false

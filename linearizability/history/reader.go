@@ -167,7 +167,7 @@ func (r *Reader) scan(wanted func(process uint32) bool, visit Visit) error {
 		if block, err = r.readBlock(ref, block); err != nil {
 			return err
 		}
-		for d := (decoder{rest: block[frameBytes:]}); len(d.rest) > 0; {
+		for d := (&decoder{rest: block[frameBytes:]}); len(d.rest) > 0; {
 			e, err := d.next()
 			if err != nil {
 				return malformedf("the history is damaged at byte %d: %w", ref.at+int64(len(block)-len(d.rest)), err)
