@@ -8,7 +8,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/brokerlab/brokerlab/broker/internal/batch"
 	"github.com/brokerlab/brokerlab/broker/internal/batch/batchtest"
+	"github.com/brokerlab/brokerlab/broker/internal/producer"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -72,6 +74,23 @@ func TestFailureAtEveryOperationOfACompaction(t *testing.T) {
 			h.verify(t, l, h.end(), true, luck)
 		}
 		h.verify(t, reopen(t, disk.PowerCut(luck), 1500), h.end(), true, luck)
+	}
+}
+
+func TestAPowerCutCannotTakeTheCommitOfWhatReplacedARecord(t *testing.T) {
+	disk := vfs.NewMem()
+	l := reopen(t, disk, 1<<20)
+	add(t, l, 0, batchtest.Values(0, "old"))
+	add(t, l, 0, batchtest.Transactional(1, 0, 0, batchtest.Values(0, "new")))
+	must(t, l.roll())
+	_, err := l.Append(batch.Marker{ProducerID: 1, Commit: true}.Batch(0), 0, producer.Terms{}, 0)
+	must(t, err)
+	l.Settle(3)
+	compact(t, l, eager(3, 0))
+	l = reopen(t, disk.PowerCut(nil), 1<<20)
+	wantPairs(t, l, "1:k=new")
+	if l.Settle(3); l.FirstUnstable() < 3 {
+		t.Error("the key's only value can still be aborted")
 	}
 }
 
