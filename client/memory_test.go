@@ -52,7 +52,8 @@ type world struct {
 
 // run starts consumers until one finds nothing left.
 func (w *world) run() {
-	for !w.live() {
+	for finished := false; !finished; {
+		finished = w.live()
 	}
 }
 
@@ -60,7 +61,7 @@ type stopKey struct{}
 
 func (w *world) live() (finished bool) {
 	defer func() {
-		if r := recover(); r != nil && r != error(errCrashed) { //nolint:errorlint // It is the very value.
+		if r := recover(); r != nil && r != errCrashed { //nolint:errorlint // It is the very value.
 			panic(r)
 		}
 	}()

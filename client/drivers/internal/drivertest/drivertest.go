@@ -44,6 +44,13 @@ func Run(t *testing.T, system System) {
 	if system.Transactions {
 		cases = append(cases, transactionCases...)
 	}
+	run(t, system, cases)
+}
+
+// RunTransactions runs only those cases, for a system with a second way to transact.
+func RunTransactions(t *testing.T, system System) { run(t, system, transactionCases) }
+
+func run(t *testing.T, system System, cases []testCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

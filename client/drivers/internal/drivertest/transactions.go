@@ -142,7 +142,7 @@ func stageThroughCrashes(f *fixture) {
 		var last string
 		err := client.Loop{Batch: 3}.ExactlyOnce(ctx, m, client.Stage{
 			Transactions: f.driver.(client.Transactions), ID: f.group,
-			Transform: func(ctx context.Context, batch []client.Delivery, out *client.Sender) error {
+			Transform: func(_ context.Context, batch []client.Delivery, out *client.Sender) error {
 				for _, d := range batch {
 					last = string(d.Value)
 					f.must(f.sendWith(out, output, last))

@@ -136,11 +136,15 @@ func (c *consumer) handOut(into []client.Delivery) int {
 func (c *consumer) take(p kgo.FetchTopicPartition) {
 	partition := history.Position{Topic: c.driver.topics[p.Topic], Partition: p.Partition}
 	at := partition
-	for _, r := range p.Records {
+	// The spare capacity is all zero, and filling it in place saves a copy.
+	first := len(c.pending)
+	c.pending = slices.Grow(c.pending, len(p.Records))[:first+len(p.Records)]
+	for i, r := range p.Records {
 		at.Offset = r.Offset
-		c.pending = append(c.pending, client.Delivery{Key: r.Key, Value: r.Value, At: at})
+		d := &c.pending[first+i]
+		d.Key, d.Value, d.At = r.Key, r.Value, at
 		if len(r.Headers) > 0 || r.Attrs.IsControl() {
-			annotate(&c.pending[len(c.pending)-1], r)
+			annotate(d, r)
 		}
 	}
 	if len(p.Records) > 0 {

@@ -19,6 +19,7 @@ func handOutAFetch() func() {
 		p.Records = append(p.Records, &kgo.Record{Offset: offset, Value: make([]byte, 100)})
 	}
 	return func() {
+		clear(c.pending)
 		c.pending, c.taken = c.pending[:0], 0
 		c.take(p)
 		c.handOut(into)

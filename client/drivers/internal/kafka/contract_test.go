@@ -23,11 +23,16 @@ func TestContractOnTheReferenceBroker(t *testing.T) {
 	drivertest.Run(t, system(cluster(t).Addrs()))
 }
 
-func cluster(t testing.TB) *brokertest.Cluster {
-	return brokertest.New(t, brokertest.WithSettings(map[string]string{
+func TestTransactionsInTheFirstProtocol(t *testing.T) {
+	first := cluster(t, brokertest.WithNodes(1), brokertest.WithSettings(map[string]string{"transaction.version": "1"}))
+	drivertest.RunTransactions(t, system(first.Addrs()))
+}
+
+func cluster(t testing.TB, options ...brokertest.Option) *brokertest.Cluster {
+	return brokertest.New(t, append(options, brokertest.WithSettings(map[string]string{
 		"group.initial.rebalance.delay.ms": "0", "group.min.session.timeout.ms": "1000",
 		"offsets.topic.num.partitions": "3", "transaction.state.log.num.partitions": "3",
-	}))
+	}))...)
 }
 
 func TestContractOnApacheKafka(t *testing.T) {

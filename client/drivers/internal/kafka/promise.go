@@ -84,11 +84,15 @@ func promiseOffsets(p *history.Promise, offsets durability) {
 
 // promiseTransactions goes by the topic that holds the transactions' state.
 func promiseTransactions(p *history.Promise, state durability, epochPerTransaction bool) {
+	// Whatever can lose the decision, a message or an offset can tear a transaction.
+	decision, _ := state.loss()
+	p.Atomicity = decision.Or(p.NoLoss).Or(p.DurableOffsets)
 	p.Text = append(p.Text,
 		"A transaction's messages and offsets are committed all or none, a read_committed consumer sees no others, and a fenced producer commits nothing.",
 		"The decision to commit "+state.keeping()+".")
 	if !epochPerTransaction {
-		p.Text = append(p.Text, "The broker has only the first transaction protocol, in which a delayed request can join or end a later transaction, and so tear it.")
+		// This is a known bug and no weak setting, so it is told and not excused.
+		p.Text = append(p.Text, "The broker has only the first transaction protocol, in which a delayed request can join or end a later transaction. That would break this promise.")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -56,7 +57,7 @@ func TestOffsetsArePromisedByTheirOwnTopic(t *testing.T) {
 	} {
 		offsets.acks = client.AcksAll
 		p := durability{acks: client.AcksNone}.promise()
-		if promiseOffsets(&p, offsets); fmt.Sprint(p.DurableOffsets.Unless) != want || p.DurableOffsets.Waived {
+		if promiseOffsets(&p, offsets); fmt.Sprintf("%v", p.DurableOffsets.Unless) != want || p.DurableOffsets.Waived {
 			t.Errorf("%+v promises %+v, want unless %s", offsets, p.DurableOffsets, want)
 		}
 	}
@@ -71,5 +72,26 @@ func TestExistingTopicsPromiseWhatTheWeakestDoes(t *testing.T) {
 	retention, compaction := cleanupOf(topic)
 	if got := durabilityOf(client.Spec{}, topic); got.minInSync != 1 || got.fsync || !retention || !compaction {
 		t.Errorf("the weakest settings are %v", topic)
+	}
+}
+
+func TestATransactionIsAsSafeAsTheWeakestOfItsParts(t *testing.T) {
+	synced := durability{acks: client.AcksAll, replicas: 3, fsync: true}
+	for _, c := range []struct {
+		messages, state durability
+		want            string
+	}{
+		{synced, synced, "[]"},
+		{synced, durability{acks: client.AcksAll, replicas: 3, uncleanOK: true}, "[failover power cut]"},
+		{durability{acks: client.AcksAll, replicas: 3}, synced, "[power cut]"},
+	} {
+		for _, second := range []bool{false, true} {
+			p := c.messages.promise()
+			promiseOffsets(&p, synced)
+			promiseTransactions(&p, c.state, second)
+			if warned := strings.Contains(fmt.Sprint(p.Text), "delayed request"); fmt.Sprintf("%v", p.Atomicity.Unless) != c.want || warned == second {
+				t.Errorf("%+v promises %+v and %q", c, p.Atomicity, p.Text)
+			}
+		}
 	}
 }
