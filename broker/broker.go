@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/node"
-	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
 // handOverTimeout bounds how long Close waits for the other nodes.
@@ -25,6 +24,7 @@ type Broker struct {
 	addrs      []string
 	nodes      []*node.Node
 	monitoring monitoring
+	storage    storage
 	watching   sync.WaitGroup
 	done       chan struct{}
 	close      func() error
@@ -44,7 +44,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{done: make(chan struct{})}
+	b := &Broker{done: make(chan struct{}), storage: storage{journalDir: config.JournalDir}}
 	if b.monitoring, err = startMonitoring(config.Metrics, logger); err != nil {
 		unbind(configs...)
 		return nil, err
@@ -57,6 +57,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 	}
 	if err := b.startNodes(ctx, configs, root); err != nil {
 		b.monitoring.close()
+		b.storage.close()
 		_ = removeRoot()
 		return nil, err
 	}
@@ -70,6 +71,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		}
 		err := b.closeNodes()
 		b.watching.Wait()
+		b.storage.close()
 		return errors.Join(err, removeRoot())
 	})
 	b.watch()
@@ -93,7 +95,7 @@ func (b *Broker) startNodes(ctx context.Context, configs []node.Config, root str
 		b.addrs = append(b.addrs, config.Listener.Addr().String())
 		starting.Go(func() {
 			var err error
-			if b.nodes[i], err = startNode(ctx, config, dirs[i]); err != nil {
+			if b.nodes[i], err = b.startNode(ctx, config, dirs[i]); err != nil {
 				failing.Do(func() { failure = err })
 				abandon()
 			}
@@ -107,8 +109,8 @@ func (b *Broker) startNodes(ctx context.Context, configs []node.Config, root str
 	return failure
 }
 
-func startNode(ctx context.Context, config node.Config, dir string) (n *node.Node, err error) {
-	if config.FS, err = vfs.OpenDisk(dir); err != nil {
+func (b *Broker) startNode(ctx context.Context, config node.Config, dir string) (n *node.Node, err error) {
+	if config.FS, err = b.storage.open(dir); err != nil {
 		unbind(config)
 	} else {
 		n, err = node.Start(ctx, config)

@@ -34,6 +34,10 @@ type Config struct {
 	// DataDir is the folder for the broker's data, created if need be. By
 	// default it is a temporary folder that [Broker.Close] removes.
 	DataDir string
+	// JournalDir is for tests of durability. In this folder, which must be on the
+	// file system of DataDir but outside it, the broker notes what it has not
+	// synced, so that [CutPower] can discard that. By default nothing is noted.
+	JournalDir string
 	// Nodes above 1 runs a local cluster in this process, with ids from 1, in
 	// place of NodeID and Peers. Its nodes take consecutive ports from those of
 	// Listen and Advertise, or free ones for port 0, and each has a sub-folder
@@ -80,6 +84,9 @@ func (c Config) resolve() ([]resolvedNode, error) {
 	}
 	if _, err := parseEndpoint(c.Metrics); c.Metrics != "" && err != nil {
 		return nil, fmt.Errorf("metrics address %q: %w", c.Metrics, err)
+	}
+	if err := c.checkJournal(); err != nil {
+		return nil, err
 	}
 	first, err := c.resolveNode()
 	switch {

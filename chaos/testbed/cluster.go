@@ -70,7 +70,9 @@ func Validate(o Options) error {
 	return checkFaults(system, o)
 }
 
-func checkFaults(s system, o Options) error { return errors.Join(checkPause(o), checkNetwork(s, o)) }
+func checkFaults(s system, o Options) error {
+	return errors.Join(checkPause(o), checkNetwork(s, o), checkDisk(s, o))
+}
 
 // Launch returns once every node serves. After an error nothing is left running.
 func Launch(ctx context.Context, o Options) (*Cluster, error) {
@@ -93,7 +95,7 @@ func Launch(ctx context.Context, o Options) (*Cluster, error) {
 	}
 	c := &Cluster{dataDir: dataDir, logDir: o.LogDir, crashed: make(chan error, 1), running: map[string]*process{}, links: links.New()}
 	if c.plan, err = system.plan(dataDir); err == nil {
-		err = c.wire(o)
+		err = errors.Join(c.wire(o), c.fitDisks(system, o))
 	}
 	if err == nil {
 		err = c.launch(ctx)
@@ -154,7 +156,7 @@ func (c *Cluster) Software() (name, version string) { return c.plan.software, c.
 // user's, and those that the testbed chose.
 func (c *Cluster) Settings() map[string]string { return c.plan.settings }
 
-// Crashed delivers the first exit of a process that nobody asked for.
+// Crashed delivers the first exit of a process that nobody asked for, and no fault of its disk explains.
 func (c *Cluster) Crashed() <-chan error { return c.crashed }
 
 // Start starts a stopped node on its old data and ports, and waits until it
@@ -164,7 +166,7 @@ func (c *Cluster) Start(ctx context.Context, node string) error {
 	if err != nil {
 		return err
 	}
-	return c.start(ctx, n)
+	return n.disk.explainStart(c.start(ctx, n))
 }
 
 // Kill ends a node as kill -9 does, and waits until it is gone.
@@ -217,6 +219,7 @@ func (c *Cluster) Close() error {
 		errs = append(errs, p.end(context.Background(), 0))
 	}
 	c.unwire()
+	c.closeDisks()
 	if err := os.RemoveAll(c.dataDir); err != nil {
 		errs = append(errs, fmt.Errorf("deleting the nodes' data: %w", err))
 	}

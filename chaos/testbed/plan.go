@@ -40,7 +40,8 @@ type member struct {
 	// namespace is nil if it shares the machine's network.
 	namespace *netns.Namespace
 	dir       string
-	// files, keyed by path, and then setup, come once, before the first start.
+	disk      disk
+	// files, keyed by path, and then setup, come before the first start on an empty disk.
 	files   map[string]string
 	setup   []string
 	command []string

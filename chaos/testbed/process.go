@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,14 +25,16 @@ type process struct {
 	handle     *os.Process
 	asked      atomic.Bool
 
-	// exit and succeeded may be read once exited is closed.
+	// exit, succeeded and excused may be read once exited is closed.
 	exited    chan struct{}
 	exit      error
 	succeeded bool
+	// excused says that a fault of the disk explains its exit.
+	excused bool
 }
 
 // startProcess calls crashed if the process ends without being asked to.
-func startProcess(label string, command []string, m *member, logPath string, crashed func(error)) (*process, error) {
+func startProcess(label string, command []string, m *member, d *disk, logPath string, crashed func(error)) (*process, error) {
 	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, fmt.Errorf("opening the log of %s: %w", label, err)
@@ -48,17 +51,23 @@ func startProcess(label string, command []string, m *member, logPath string, cra
 		// goroutine keeps its thread for as long as the child lives.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := m.namespace.Do(cmd.Start)
-		started <- err
-		if err != nil {
+		var startErr error
+		diskErr := d.run(cmd, func() {
+			if startErr = m.namespace.Do(cmd.Start); startErr == nil {
+				started <- nil
+				p.succeeded = cmd.Wait() == nil
+				// A script's children would outlive it.
+				killGroup(cmd.Process)
+				p.excused = d.excusesExit()
+			}
+		})
+		if startErr != nil || cmd.Process == nil {
+			started <- errors.Join(startErr, diskErr)
 			return
 		}
-		p.succeeded = cmd.Wait() == nil
-		// A script's children would outlive it.
-		killGroup(cmd.Process)
 		p.exit = fmt.Errorf("%s ended (%v)%s; see %s", label, cmd.ProcessState, lastWords(logPath), logPath)
 		close(p.exited)
-		if !p.asked.Load() {
+		if !p.asked.Load() && !p.excused {
 			crashed(p.exit)
 		}
 	}()

@@ -19,10 +19,11 @@ import (
 
 // reference is brokerlab's own broker, with a process for each node.
 type reference struct {
-	binary   string
-	nodes    int
-	proxied  bool
-	settings map[string]string
+	binary     string
+	nodes      int
+	proxied    bool
+	journalled bool
+	settings   map[string]string
 }
 
 func newReference(o Options) (system, error) {
@@ -39,7 +40,7 @@ func newReference(o Options) (system, error) {
 		}
 	}
 	maps.Copy(settings, o.Settings)
-	return &reference{binary: o.Binary, nodes: max(1, o.Nodes), proxied: o.proxied(), settings: settings}, nil
+	return &reference{binary: o.Binary, nodes: max(1, o.Nodes), proxied: o.proxied(), journalled: o.journalled(), settings: settings}, nil
 }
 
 func validateReference(settings map[string]string) error {
@@ -74,6 +75,10 @@ func (r *reference) plan(dataDir string) (*plan, error) {
 // knows both ends of a link without a network namespace.
 func (r *reference) command(p *plan, n *member) (command []string, err error) {
 	command = []string{r.binary, "serve", "--data-dir", n.dir}
+	if r.journalled {
+		n.disk.journalDir = n.dir + "-journal"
+		command = append(command, "--journal-dir", n.disk.journalDir)
+	}
 	if r.proxied {
 		if n.bound, err = freeAddress(); err != nil {
 			return nil, err

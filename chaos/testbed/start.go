@@ -25,6 +25,13 @@ func (c *Cluster) timeoutOf(m *member) time.Duration {
 }
 
 func (c *Cluster) prepareAndStart(ctx context.Context, m *member) error {
+	if err := c.prepare(ctx, m); err != nil {
+		return err
+	}
+	return c.start(ctx, m)
+}
+
+func (c *Cluster) prepare(ctx context.Context, m *member) error {
 	if err := os.MkdirAll(m.dir, 0o777); err != nil {
 		return fmt.Errorf("preparing %s: %w", m.label, err)
 	}
@@ -36,16 +43,15 @@ func (c *Cluster) prepareAndStart(ctx context.Context, m *member) error {
 			return fmt.Errorf("preparing %s: %w", m.label, err)
 		}
 	}
-	if len(m.setup) > 0 {
-		if err := c.runSetup(ctx, m); err != nil {
-			return err
-		}
+	if len(m.setup) == 0 {
+		return nil
 	}
-	return c.start(ctx, m)
+	return c.runSetup(ctx, m)
 }
 
 func (c *Cluster) runSetup(ctx context.Context, m *member) error {
-	p, err := startProcess("the setup of "+m.label, m.setup, m, c.logOf(m), func(error) {})
+	// It passes by the faults of the disk, and all that it writes counts as synced.
+	p, err := startProcess("the setup of "+m.label, m.setup, m, &disk{}, c.logOf(m), func(error) {})
 	if err != nil {
 		return err
 	}
@@ -81,7 +87,7 @@ func (c *Cluster) spawn(m *member) error {
 	if err := c.links.SetDown(m.name, false); err != nil {
 		return fmt.Errorf("starting %s: %w", m.label, err)
 	}
-	p, err := startProcess(m.label, m.command, m, c.logOf(m), func(exit error) {
+	p, err := startProcess(m.label, m.command, m, &m.disk, c.logOf(m), func(exit error) {
 		select {
 		case c.crashed <- exit:
 		default:

@@ -47,6 +47,7 @@ func newServeCommand() *cobra.Command {
 	f.IntVar(&config.Nodes, "nodes", 1, "run a local cluster of this `number` of nodes, on consecutive ports")
 	f.IntVar(&config.NodeID, "node-id", 0, "this node's `id` among --peers")
 	f.StringSliceVar(&flags.peers, "peers", nil, "where every node, this one too, listens for the others, as `id=host:port,...`")
+	f.StringVar(&config.JournalDir, "journal-dir", "", "note unsynced changes in this `folder`, for the fault power-cut")
 	return cmd
 }
 

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -30,7 +29,7 @@ type Loss struct {
 // is left is durable. With luck nil only what was synced survives. Otherwise the
 // names stay as they are, and luck picks which unsynced sectors do.
 func Cut(dataDir, dir string, luck *rand.Rand) (loss Loss, err error) {
-	if _, err := os.Stat(filepath.Join(dir, lockName)); err != nil {
+	if _, err := os.Stat(dir); err != nil {
 		return loss, fmt.Errorf("no broker has kept a journal in %s: %w", dir, err)
 	}
 	held, err := lock(dir)
@@ -143,9 +142,11 @@ func (s *store) restore(name string, steps []step, luck *rand.Rand) (undone int6
 	}
 	size := synced
 	if luck != nil && written > synced {
-		// An append reaches the disk whole up to some point, and for a stretch after it in any order.
+		// An append reaches the disk whole up to its first lost sector, and for a stretch after it in any order.
 		whole := max(synced, (synced+luck.Int64N(written-synced))/sectorBytes*sectorBytes)
 		size = min(written, whole+raggedBytes)
+		chance := lost
+		lost = func(sector int64) bool { return sector == whole/sectorBytes || chance(sector) }
 		put(make([]byte, size-whole), whole)
 	}
 	return undone + max(written-size, 0), errors.Join(err, f.Truncate(size))

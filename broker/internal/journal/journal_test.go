@@ -304,7 +304,7 @@ func TestThePowerOfARunningOrUnjournalledNodeIsNotCut(t *testing.T) {
 	if _, err := Cut(r.dataDir, r.dir, nil); err == nil || !strings.Contains(err.Error(), "running broker") {
 		t.Errorf("running: %v", err)
 	}
-	if _, err := Cut(r.dataDir, t.TempDir(), nil); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := Cut(r.dataDir, r.dir+"-missing", nil); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("without a journal: %v", err)
 	}
 }

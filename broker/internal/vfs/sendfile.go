@@ -17,6 +17,9 @@ const HasSendfile = true
 // sendfile passes the offset explicitly, so that any number of connections can
 // send from one descriptor at once.
 func sendfile(socket syscall.RawConn, file File, offset, length int64) (sent int64, err error) {
+	if decorated, ok := file.(interface{ Unwrap() File }); ok {
+		file = decorated.Unwrap()
+	}
 	source, ok := file.(diskFile)
 	if !ok {
 		return 0, errors.ErrUnsupported

@@ -41,7 +41,7 @@ func (d *Disk) CutPower(luck *rand.Rand) (discarded int64, err error) {
 		if err != nil {
 			return err
 		}
-		r := rollback{file: file, luck: luck}
+		r := rollback{file: file, luck: luck, firstLost: -1}
 		r.restore(u.files[id], u.saved, info.Size())
 		u.forget(id)
 		discarded += r.discarded
@@ -54,6 +54,7 @@ func (d *Disk) CutPower(luck *rand.Rand) (discarded int64, err error) {
 type rollback struct {
 	file      *os.File
 	luck      *rand.Rand
+	firstLost int64
 	discarded int64
 	err       error
 }
@@ -67,10 +68,11 @@ func (r *rollback) restore(f *unsynced, saved *os.File, written int64) {
 	}
 	end, size := f.zeroFrom, f.size
 	if r.luck != nil && f.dirtyEnd > end {
-		// An append reaches the disk whole up to some point, and for a stretch after it in any order.
+		// An append reaches the disk whole up to its first lost sector, and for a stretch after it in any order.
 		whole := max(end, (end+r.luck.Int64N(f.dirtyEnd-end))/sectorBytes*sectorBytes)
 		end = min(f.dirtyEnd, whole+raggedBytes, written)
 		size = max(size, end)
+		r.firstLost = whole / sectorBytes
 		r.put(make([]byte, max(end-whole, 0)), whole)
 	}
 	r.discarded += max(f.dirtyEnd-end, 0)
@@ -83,7 +85,7 @@ func (r *rollback) put(old []byte, offset int64) {
 	for len(old) > 0 && r.err == nil {
 		n := min(sectorBytes-offset%sectorBytes, int64(len(old)))
 		_, r.err = r.file.ReadAt(now[:n], offset)
-		if r.err == nil && !bytes.Equal(now[:n], old[:n]) && (r.luck == nil || r.luck.IntN(2) == 0) {
+		if r.err == nil && !bytes.Equal(now[:n], old[:n]) && (r.luck == nil || offset/sectorBytes == r.firstLost || r.luck.IntN(2) == 0) {
 			_, r.err = r.file.WriteAt(old[:n], offset)
 			r.discarded += n
 		}
