@@ -23,12 +23,23 @@ import (
 // stopGrace is how long a node has to end by itself before it is killed.
 const stopGrace = 30 * time.Second
 
+// The runtimes.
+const (
+	ProcessRuntime   = "process"
+	ContainerRuntime = "container"
+)
+
 // Options say what to launch.
 type Options struct {
 	// System is "reference" or "kafka". With File it is empty.
 	System string
 	// File is the path of a target file.
 	File string
+	// Runtime is ProcessRuntime or ContainerRuntime. If it is empty, nodes are
+	// processes, unless the target file names an image.
+	Runtime string
+	// Image replaces the system's own image, in containers.
+	Image string
 	// Nodes of zero means one, or as many as the target file says.
 	Nodes int
 	// Settings are the broker's own.
