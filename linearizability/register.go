@@ -57,7 +57,7 @@ func newRegister(events []recorded, txns *transactions) *register {
 	r.add(&value{offset: history.NoOffset, span: model.Span{From: beforeAll, To: beforeAll}}, 0, true)
 	if first := r.fetches[0]; first.At < firstCommit && first.Pos.Offset != history.NoOffset {
 		// The group is older than the history.
-		r.add(&value{offset: first.Pos.Offset, span: model.Span{From: 0, To: first.At}}, first.Tag, untagged)
+		r.add(&value{offset: first.Pos.Offset, span: model.Span{From: min(0, first.At), To: first.At}}, first.Tag, untagged)
 	}
 	for i := range events {
 		if e := &events[i]; e.Kind == history.OffsetCommit {

@@ -47,8 +47,12 @@ func (w *world) fetch(p *simPartition) {
 	}
 	member, got := w.members[p.owner], p.stored
 	if w.fire(OffsetRegression) {
-		w.tick()
-		w.commit(member, p, max(p.stored.offset, 0), 0, false)
+		// Both commits are sure: one in doubt could legally have landed late.
+		for range 2 {
+			w.tick()
+			got = p.stored
+			w.commit(member, p, max(p.stored.offset, 0), 0, false)
+		}
 		w.tick()
 	}
 	w.operate(member, history.Event{Kind: history.OffsetFetch, View: groupView, Pos: p.at(got.offset), Tag: got.tag})
@@ -134,9 +138,12 @@ func (w *world) deliver(member *history.Process, p *simPartition, batch []simRec
 }
 
 func (w *world) process(member *history.Process, batch []simRecord, txn history.TxnID) {
-	for _, r := range batch {
+	for i, r := range batch {
+		// An earlier attempt, in a transaction in doubt, may have had the effect.
+		firstAttempt := !r.attempted
+		batch[i].attempted = true
 		effect := history.Event{Kind: history.Processed, Outcome: history.OK, View: groupView, Msg: r.msg, Txn: txn}
-		if txn != 0 && r.acked && w.fire(LostProcessing) {
+		if txn != 0 && r.acked && firstAttempt && w.fire(LostProcessing) {
 			continue
 		}
 		if w.record(member, effect); txn != 0 && w.fire(RepeatedProcessing) {

@@ -81,7 +81,7 @@ type Position struct {
 // NoOffset stands where the broker gave none.
 const NoOffset = -1
 
-// AllPartitions, as the partition of a Seek, means every one of every topic.
+// AllPartitions is the partition of a Seek that resets every one of every topic.
 const AllPartitions = -1
 
 // MessageID is a producer and that producer's count of earlier sends.

@@ -152,6 +152,9 @@ func TestAMalformedLineIsNamed(t *testing.T) {
 func TestAWrongHeaderOrEndIsRefused(t *testing.T) {
 	const end = "\n" + `{"type": "end"}`
 	for text, want := range map[string]string{
+		`[{"brokerlab_history": 1},` + end:                       "line 1: it is a JSON array",
+		"# orders" + end:                                         "line 1: it is not JSON",
+		`{"brokerlab_history": 1}` + "\r" + end[1:]:              "line 1: its lines end in CR alone",
 		`{"type": "send"}` + end:                                 "line 1: not a brokerlab history",
 		`{"brokerlab_history": 2, "new": true}` + end:            "line 1: the history has version 2",
 		`{"brokerlab_history": 1, "delivery": "reliably"}` + end: `line 1: unknown delivery "reliably"`,

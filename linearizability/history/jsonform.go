@@ -13,13 +13,13 @@ import (
 // The JSON Lines form is a header, a line for each event, and an end line,
 // without which it is truncated. docs/history.md is its specification.
 const (
-	jsonVersion  = 1
+	jsonVersion  = "1"
 	endType      = "end"
 	readBackName = "read-back"
 )
 
 type jsonHeader struct {
-	Version  int      `json:"brokerlab_history"`
+	Version  number   `json:"brokerlab_history"`
 	Delivery Delivery `json:"delivery,omitempty"`
 	Promise  Promise  `json:"promise,omitzero"`
 	// Numbered means that ids are brokerlab's own numbers, and not names.

@@ -27,7 +27,7 @@ type importer struct {
 // fromJSON converts a history from the JSON Lines form, in memory.
 func fromJSON(in io.ReaderAt, size int64) (*Reader, error) {
 	im := new(importer)
-	if err := scanLines(io.NewSectionReader(in, 0, size), im.survey.header, im.survey.event); err != nil {
+	if err := scanLines(io.NewSectionReader(in, 0, size), im.header, im.event); err != nil {
 		return nil, err
 	}
 	var header Header

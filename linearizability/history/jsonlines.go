@@ -52,15 +52,22 @@ func scanLines(in io.Reader, header func(*jsonHeader) error, event func(Kind, *j
 }
 
 func scanHeader(line []byte, use func(*jsonHeader) error) error {
+	const expected = `a history starts with a line such as {"brokerlab_history": 1}`
 	// A later version may have fields that this one does not know.
 	var first struct {
-		Version *int `json:"brokerlab_history"`
+		Version number `json:"brokerlab_history"`
 	}
-	if json.Unmarshal(line, &first) != nil || first.Version == nil {
-		return errors.New(`not a brokerlab history, which starts with a whole line such as {"brokerlab_history": 1}`)
-	}
-	if *first.Version != jsonVersion {
-		return fmt.Errorf("the history has version %d, and this brokerlab reads version %d", *first.Version, jsonVersion)
+	switch err := json.Unmarshal(line, &first); {
+	case bytes.ContainsRune(line, '\r'):
+		return errors.New("its lines end in CR alone; they must end in LF or CRLF")
+	case line[0] == '[':
+		return errors.New("it is a JSON array; write one object a line, with no brackets or commas between")
+	case err != nil:
+		return fmt.Errorf("it is not JSON (%w); %s", err, expected)
+	case first.Version == "":
+		return errors.New("not a brokerlab history; " + expected)
+	case first.Version != jsonVersion:
+		return fmt.Errorf("the history has version %.40s, and this brokerlab reads version %s, written just so", first.Version, jsonVersion)
 	}
 	var h jsonHeader
 	if err := decodeLine(line, &h); err != nil {
@@ -110,14 +117,14 @@ func decodeLine[T any](line []byte, into *T) error {
 }
 
 func jsonTypeOf(t reflect.Type) string {
-	switch kind := t.Kind(); {
-	case kind == reflect.Int32 || kind == reflect.Int64:
+	switch t.Kind() {
+	case reflect.Int32, reflect.Int64:
 		return fmt.Sprintf("a whole number of %d bits", t.Bits())
-	case kind == reflect.Bool:
+	case reflect.Bool:
 		return "true or false"
-	case kind == reflect.Slice:
+	case reflect.Slice:
 		return "a list"
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		return "an object"
 	default:
 		return "a string"
