@@ -177,6 +177,11 @@ func TestApacheKafkaOnADiskThatFails(t *testing.T) {
 	r := newDiskRig(t, testbed.Options{System: "kafka", QuickStart: true}, chaos.PowerCut, chaos.DiskFull)
 	r.checkPowerCut(func() {})
 	r.checkFailure(chaos.DiskFailure{Action: chaos.DiskFull}, 20, "ENOSPC", "started")
+	must(t, r.Kill(r.ctx, "1"))
+	must(t, r.Wipe(r.ctx, "1"))
+	must(t, r.Start(r.ctx, "1"))
+	// This fails if the topic is still there.
+	r.create("synced", nil)
 }
 
 func TestAWipedNodeStartsEmpty(t *testing.T) {

@@ -92,21 +92,18 @@ func (h *handle) Fsync(ctx context.Context, flags uint32) syscall.Errno {
 	return errno
 }
 
-func (h *handle) Flush(context.Context) syscall.Errno {
-	h.node.changing.Lock()
-	defer h.node.changing.Unlock()
-	h.node.mount.undo.closed(h.stat().Ino)
-	return 0
-}
-
 func (h *handle) Release(context.Context) syscall.Errno {
 	h.release()
 	return 0
 }
 
 func (h *handle) release() {
+	h.node.changing.Lock()
+	defer h.node.changing.Unlock()
 	if file := h.stat(); file.Nlink == 0 {
 		h.node.mount.undo.settle(file.Ino)
+	} else {
+		h.node.mount.undo.closed(file.Ino)
 	}
 	h.node.mount.open.Delete(h)
 	h.plainFile.Release(context.Background())

@@ -95,7 +95,7 @@ func (u *undoLog) resized(id inode, from, to int64) {
 	f.emptied = f.emptied || to == 0 && from > 0
 }
 
-// closed follows the close of a descriptor.
+// closed follows the last close of an open file.
 func (u *undoLog) closed(id inode) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
