@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -207,5 +209,20 @@ func TestADiskFaultThatWasNotAskedForIsRefused(t *testing.T) {
 	_, cutErr := r.Damage(r.ctx, "1", chaos.Damage{Action: chaos.PowerCut})
 	if !errors.Is(failErr, errors.ErrUnsupported) || !errors.Is(cutErr, errors.ErrUnsupported) {
 		t.Errorf("got %v and %v", failErr, cutErr)
+	}
+}
+
+func TestWithoutRootOnlyTheFaultsThatNeedAMountAreRefused(t *testing.T) {
+	if runtime.GOOS == "linux" && os.Geteuid() == 0 {
+		t.Skip("root can mount")
+	}
+	for _, fault := range []chaos.Action{chaos.Wipe, chaos.FlipBit, chaos.TruncateFile, chaos.PowerCut, chaos.TornWrite, chaos.DiskFull, chaos.IOError, chaos.SlowSync} {
+		fails := fault == chaos.DiskFull || fault == chaos.IOError || fault == chaos.SlowSync
+		for system, refused := range map[string]bool{"reference": fails, "kafka": fails || fault == chaos.PowerCut || fault == chaos.TornWrite} {
+			err := testbed.Validate(testbed.Options{System: system, Faults: []chaos.Action{fault}})
+			if (err != nil) != refused || refused && !strings.Contains(err.Error(), string(fault)+" needs Linux, root and /dev/fuse") {
+				t.Errorf("%s on %s: %v", fault, system, err)
+			}
+		}
 	}
 }

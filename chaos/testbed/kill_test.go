@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brokerlab/brokerlab/chaos"
 	"github.com/brokerlab/brokerlab/chaos/testbed"
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/client/drivers"
@@ -16,8 +17,27 @@ import (
 )
 
 func TestAfterKillsUnderLoadEveryAcknowledgedMessageIsThereOnce(t *testing.T) {
+	killUnderLoad(t, testbed.Options{})
+}
+
+func TestAfterPowerCutsUnderLoadEverySyncedMessageIsThereOnce(t *testing.T) {
+	synced := map[string]string{"flush.messages": "1"}
+	t.Run("with the journal", func(t *testing.T) {
+		killUnderLoad(t, testbed.Options{Settings: synced, Faults: powerFaults}, powerFaults...)
+	})
+	t.Run("on a mount", func(t *testing.T) {
+		testenv.NeedRoot(t)
+		killUnderLoad(t, testbed.Options{Settings: synced, Faults: []chaos.Action{chaos.PowerCut, chaos.TornWrite, chaos.SlowSync}}, powerFaults...)
+	})
+}
+
+var powerFaults = []chaos.Action{chaos.PowerCut, chaos.TornWrite}
+
+// killUnderLoad follows each kill with the next of the kinds of damage, if there are any.
+func killUnderLoad(t *testing.T, o testbed.Options, damage ...chaos.Action) {
 	ctx := t.Context()
-	cluster := launch(t, testbed.Options{System: "reference", Binary: testenv.Binary(t)})
+	o.System, o.Binary = "reference", testenv.Binary(t)
+	cluster := launch(t, o)
 	driver, err := drivers.Open(ctx, cluster.URL())
 	must(t, err)
 	defer driver.Close()
@@ -43,9 +63,13 @@ func TestAfterKillsUnderLoadEveryAcknowledgedMessageIsThereOnce(t *testing.T) {
 		}
 	}
 	const kills = 5
-	for range kills {
+	for i := range kills {
 		awaitTraffic()
 		must(t, cluster.Kill(ctx, "1"))
+		if len(damage) > 0 {
+			_, err := cluster.Damage(ctx, "1", chaos.Damage{Action: damage[i%len(damage)], Seed: uint64(i)})
+			must(t, err)
+		}
 		must(t, cluster.Start(ctx, "1"))
 	}
 	awaitTraffic()
