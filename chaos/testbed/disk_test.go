@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -224,5 +225,45 @@ func TestWithoutRootOnlyTheFaultsThatNeedAMountAreRefused(t *testing.T) {
 				t.Errorf("%s on %s: %v", fault, system, err)
 			}
 		}
+	}
+}
+
+func TestANodeThatItsDiskDrivesToExitHasNotCrashed(t *testing.T) {
+	testenv.NeedRoot(t)
+	r := newDiskRig(t, testbed.Options{System: "reference", Nodes: 3}, chaos.IOError)
+	heal, err := r.FailDisk(r.ctx, "3", chaos.DiskFailure{Action: chaos.IOError})
+	must(t, err)
+	// It cannot store the metadata of a new topic. The reply may be lost with it.
+	client := r.client(kgo.RequestRetries(0))
+	defer client.Close()
+	for i := 0; listening(r.Addresses()[2]) && r.ctx.Err() == nil; i++ {
+		_, _ = kadm.NewClient(client).CreateTopic(r.ctx, 1, 1, nil, fmt.Sprint("t", i))
+	}
+	if bite, err := heal(r.ctx); err != nil || !bite.Confirmed || !listening(r.Addresses()[2]) {
+		t.Errorf("healing gave %+v and %v", bite, err)
+	}
+}
+
+func TestDamageToALogIsFoundAndANodeThatRefusesToStartSaysWhy(t *testing.T) {
+	dir := t.TempDir()
+	r := newDiskRig(t, testbed.Options{System: "reference", Dir: dir, LogDir: t.TempDir()})
+	r.create("t", nil)
+	left := 0
+	for _, action := range []chaos.Action{chaos.FlipBit, chaos.TruncateFile} {
+		written := left + 20
+		r.write("t", left, written)
+		bite := r.damage("1", action)
+		if left = r.read("t"); left == written || !strings.Contains(bite.Evidence, ".log") {
+			t.Errorf("%d of %d messages are left after: %s", left, written, bite.Evidence)
+		}
+	}
+
+	must(t, r.Kill(r.ctx, "1"))
+	bite, err := r.Damage(r.ctx, "1", chaos.Damage{Action: chaos.FlipBit})
+	must(t, err)
+	identity, _ := filepath.Glob(filepath.Join(dir, "*", "node-1", "brokerlab.json"))
+	must(t, os.Truncate(identity[0], 1))
+	if err := r.Start(r.ctx, "1"); err == nil || !strings.Contains(err.Error(), bite.Evidence) || !strings.Contains(err.Error(), "brokerlab.json is damaged") {
+		t.Errorf("got %v", err)
 	}
 }

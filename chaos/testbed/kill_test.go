@@ -53,7 +53,7 @@ func killUnderLoad(t *testing.T, o testbed.Options, damage ...chaos.Action) {
 	recording, err := history.NewWriter(&file, history.Header{Subscriptions: 1})
 	must(t, err)
 	load, err := loadgen.Start(ctx, driver, loadgen.Workload{
-		Topics: 1, Partitions: 4, Producers: 3, Subscriptions: 1, Consumers: 2,
+		Topics: 1, Partitions: 4, Producers: 3, Subscriptions: 1, Consumers: 2, Delivery: history.AtLeastOnce,
 		Duration: time.Minute, Drain: time.Minute, SizeBytes: 500, BufferBytes: 256 << 10,
 	}, recording, io.Discard)
 	must(t, err)
