@@ -95,7 +95,7 @@ func (s *sender) commit() {
 }
 
 func (b *batcher) ending() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(b.writer.g.alive, b.writer.g.patience())
+	return context.WithTimeout(b.writer.g.alive, max(b.writer.g.workload.Drain, transactionTimeout))
 }
 
 // abortIfOwed sends messages that no reader may ever see. They are outside the

@@ -172,17 +172,31 @@ func (l *lazyCommits) close() {
 func (g *Generator) probe(ctx context.Context) {
 	every := max(probeEvery, time.Duration(len(g.readBack.next))*probePauseEachPartition)
 	for turn := 0; pause(ctx, every); turn++ {
-		g.groups[turn%len(g.groups)].probe(ctx)
+		for i, c := range g.groups {
+			if (c.unsure.Swap(false) || i == turn%len(g.groups)) && !c.probe(ctx) {
+				c.unsure.Store(true)
+				break
+			}
+		}
 	}
 }
 
-func (c *consumerGroup) probe(ctx context.Context) {
+// probeAll looks once more at as many groups as there is time for.
+func (g *Generator) probeAll(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	for _, c := range g.groups {
+		c.probe(ctx)
+	}
+}
+
+func (c *consumerGroup) probe(ctx context.Context) (answered bool) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	began := c.g.clock.now()
 	committed, err := c.g.coordinator.Committed(ctx, c.name)
 	if err != nil {
-		return // An answer that never came proves nothing.
+		return false
 	}
 	at := c.g.clock.now()
 	c.g.counts.probes.Add(1)
@@ -193,4 +207,5 @@ func (c *consumerGroup) probe(ctx context.Context) {
 			c.sub.advance(found.Next)
 		}
 	}
+	return true
 }

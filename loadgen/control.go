@@ -74,7 +74,7 @@ func (g *Generator) ReviveZombie(ctx context.Context, subscription int) (fenced 
 	if g.counts.zombies.Add(1); fenced {
 		g.counts.fenced.Add(1)
 	}
-	g.recordFault(began, fmt.Sprintf("a consumer of %v was replaced, and then tried to commit", c.sub.id), history.Pause)
+	g.recordFault(began, fmt.Sprintf("a consumer of %v was replaced, and then tried to commit", c.sub.id), history.OtherFault)
 	return fenced, nil
 }
 

@@ -60,9 +60,7 @@ func (g *Generator) Finish(ctx context.Context) (*Measurements, error) {
 	var readBack bool
 	var readBackErr error
 	if endsErr == nil {
-		for _, c := range g.groups {
-			c.probe(ctx)
-		}
+		g.probeAll(ctx)
 		readBack, readBackErr = g.readBackToTheEnd(ctx, ends)
 	}
 	m := g.measurements(g.observe(ctx, endsErr == nil))

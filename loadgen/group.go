@@ -36,6 +36,8 @@ type consumerGroup struct {
 	// request that was taken has bitten.
 	crashes chan crash
 	zombies chan chan<- bool
+	// unsure is set while only a probe can tell how far the group has got.
+	unsure atomic.Bool
 
 	// When staying ends, the workers finish what they hold and leave. When
 	// working ends, they stop at once.

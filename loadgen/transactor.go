@@ -148,6 +148,8 @@ func (t *stageTransactor) Commit(ctx context.Context) (outcome history.Outcome, 
 		for _, p := range t.next {
 			w.sub.advance(p)
 		}
+	} else {
+		w.group.unsure.Store(true)
 	}
 	return outcome, err
 }

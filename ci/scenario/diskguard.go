@@ -35,7 +35,7 @@ type diskGuard struct {
 	run       *run
 	generator *loadgen.Generator
 	history   *history.Writer
-	copies    int
+	copies    int64
 	stopped   bool
 	lastSent  int64
 
@@ -54,7 +54,7 @@ type diskGuard struct {
 }
 
 func newDiskGuard(r *run, g *loadgen.Generator, h *history.Writer) *diskGuard {
-	return &diskGuard{run: r, generator: g, history: h, copies: r.workload.Copies()}
+	return &diskGuard{run: r, generator: g, history: h, copies: int64(r.workload.Copies())}
 }
 
 // check says, once, why the load must stop. It watches the drain too, in which
@@ -88,7 +88,10 @@ func (d *diskGuard) read(p loadgen.Progress) (use diskUse, err error) {
 	if r.cluster == nil {
 		return use, nil
 	}
-	messageBytes := int64((r.workload.MaxMessageBytes() + recordOverheadBytes) * r.deployment.Replicas * d.copies)
+	copyBytes := int64((r.workload.MaxMessageBytes() + recordOverheadBytes) * r.deployment.Replicas)
+	messageBytes := copyBytes * d.copies
+	// What consumers have yet to write for their backlog cannot be held back, so it counts as written.
+	owed := max(0, p.Acked-p.Received/int64(r.workload.Subscriptions)) * (d.copies - 1) * copyBytes
 	use.limit = r.spec.Target.DataLimitBytes
 	use.coming = (p.Sent - p.Acked + p.Sent - d.lastSent) * messageBytes
 	use.data = d.walkedBytes + (p.Acked-d.walkedAcked)*messageBytes
@@ -102,7 +105,7 @@ func (d *diskGuard) read(p loadgen.Progress) (use diskUse, err error) {
 		return use, nil
 	}
 	began := time.Now()
-	d.walkedBytes, d.walkedAcked = r.cluster.DataBytes(), p.Acked
+	d.walkedBytes, d.walkedAcked = r.cluster.DataBytes()+owed, p.Acked
 	d.nextWalk = began.Add(walkShare * time.Since(began))
 	use.data = d.walkedBytes
 	return use, nil

@@ -13,3 +13,4 @@ workload:
   size: 256B
   warmup: 2s
   duration: 10s
+  max_lag: 1s           # a crash adds as much to the latency
