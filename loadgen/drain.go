@@ -39,7 +39,8 @@ func (g *Generator) patience() time.Duration {
 
 // awaitCalm waits for the faults to be healed, and for the generator's own rebalances.
 func (g *Generator) awaitCalm(ctx context.Context) {
-	for g.unhealed.Load() > 0 && pause(ctx, pollEvery) {
+	for g.unhealed.Load() > 0 && ctx.Err() == nil {
+		pause(ctx, pollEvery)
 	}
 	select {
 	case <-g.mishaps.rebalanced:

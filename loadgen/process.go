@@ -89,7 +89,7 @@ func (w *worker) process(ctx context.Context, batch []client.Delivery) error {
 			return ctx.Err()
 		}
 		// A guard would keep a redelivery from making up for a send that failed.
-		if _ = w.noteTrouble(err); w.g.workload.Delivery == history.AtMostOnce {
+		if w.noteTrouble(err); w.g.workload.Delivery == history.AtMostOnce {
 			return nil
 		}
 		pause(ctx, errorPause)

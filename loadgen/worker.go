@@ -61,10 +61,10 @@ func (w *worker) run() {
 		Isolation: load.isolation(), Markers: load.Delivery == history.ExactlyOnce, OnChange: w.onChange,
 	})
 	if err != nil {
-		_ = w.noteTrouble(err)
+		w.noteTrouble(err)
 		return
 	}
-	_ = w.noteTrouble(w.consume())
+	w.noteTrouble(w.consume())
 	if w.crashed {
 		w.Abandon()
 		w.events.Record(&history.Event{Kind: history.Crashed, At: w.g.clock.now(), View: w.sub.id})
@@ -77,7 +77,7 @@ func (w *worker) run() {
 }
 
 func (w *worker) consume() error {
-	loop := client.Loop{Batch: committedBatch, OnError: w.noteTrouble}
+	loop := client.Loop{Batch: committedBatch, OnError: func(err error) error { w.noteTrouble(err); return nil }}
 	if w.seat.writer != nil {
 		return loop.ExactlyOnce(w.life, w, client.Stage{
 			Transactions: stageTransactions{w.g.transactions, w}, ID: w.seat.writer.id, Transform: w.transform, Ended: w.ended,
@@ -98,18 +98,17 @@ func (w *worker) consume() error {
 }
 
 // noteTrouble keeps an error for the report, unless the generator brought it about.
-func (w *worker) noteTrouble(err error) error {
+func (w *worker) noteTrouble(err error) {
 	if err != nil && w.life.Err() == nil && !errors.Is(err, errCrashed) {
 		w.sub.lastErr.Store(&err)
 	}
-	return nil
 }
 
 func (w *worker) Receive(_ context.Context, into []client.Delivery) (int, error) {
 	waiting := w.seat.staying
-	if waiting.Err() != nil {
+	if err := waiting.Err(); err != nil {
 		w.end()
-		return 0, nil
+		return 0, err
 	}
 	if w.lazy != nil {
 		waiting = w.lazy.tick()
