@@ -56,7 +56,10 @@ func (g *Generator) addSenders(ctx context.Context) error {
 		}
 		if w.Delivery == history.ExactlyOnce {
 			b := &batcher{writer: g.newWriter(fmt.Sprintf("producer-%d", i)), random: rand.New(rand.NewPCG(w.Seed, ^uint64(i)))}
-			b.owedAborts, s.batcher = b.random.Float64(), b
+			if s.batcher = b; w.Aborts > 0 {
+				// The first comes at once, so that even a slow run has one.
+				b.owedAborts = 1 + b.random.Float64()
+			}
 			b.current, err = b.writer.open(ctx, s.complete)
 			s.producer = b.current
 		} else {

@@ -123,7 +123,7 @@ func (g *Generator) unmetMishaps() (doubts []string) {
 		doubts = append(doubts, fmt.Sprintf("Of the zombies, %d got no refusal when they tried to commit.", unsure))
 	}
 	if w.Delivery == history.ExactlyOnce && w.Aborts > 0 && g.counts.doomed.Load() == 0 {
-		doubts = append(doubts, "No producer aborted a transaction, although a share of aborts was asked for. Raise it, or run for longer.")
+		doubts = append(doubts, "No producer aborted a transaction, although a share of aborts was asked for.")
 	}
 	return doubts
 }

@@ -81,6 +81,9 @@ func (s *sender) run(ctx context.Context) {
 	defer s.settle()
 	defer s.flushLags()
 	paced, schedule := s.workload.Rate > 0, schedule{s.workload.Rate}
+	if s.batcher != nil {
+		s.abortIfOwed(ctx)
+	}
 	now := s.clock.now()
 	for n := uint64(0); ; n++ {
 		index, round, role := s.share.turn(n)

@@ -59,9 +59,14 @@ func doubtsAboutFigures(r *result.Run, maxLag time.Duration) (doubts []string) {
 		doubts = append(doubts, fmt.Sprintf("Most sends were not acknowledged: %s of %s.", units.FormatCount(m.Sent-m.Acked), units.FormatCount(m.Sent)))
 	}
 	// Where loss is allowed, a broker that kept nothing would pass, and be the fastest.
-	if m := r.Messages; r.Verdict == result.Pass && 2*m.ReadBack < m.Acked {
+	owed := r.Messages.Acked
+	if r.Transactions != nil {
+		// The messages of an aborted transaction were acknowledged too.
+		owed = r.Latency.Publish.Count
+	}
+	if m := r.Messages; r.Verdict == result.Pass && 2*m.ReadBack < owed {
 		doubts = append(doubts, fmt.Sprintf("Most messages never reached the log, so there was too little to verify: %s of %s were read back.",
-			units.FormatCount(m.ReadBack), units.FormatCount(m.Acked)))
+			units.FormatCount(m.ReadBack), units.FormatCount(owed)))
 	}
 	if lag := microseconds(r.Latency.GeneratorLag.P99); lag > maxLag {
 		doubts = append(doubts, fmt.Sprintf(
