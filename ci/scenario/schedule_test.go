@@ -19,6 +19,8 @@ func TestUnknownOutcomesRaiseNoAlarm(t *testing.T) {
 	for _, name := range []string{"at-most-once", "exactly-once", "bank"} {
 		tests[name] = func(t *testing.T) {
 			s := shortForm(t, name, cluster, "workload.crashes=0", "workload.rebalances=0", "workload.duration=2s", "workload.commit_interval=20ms")
+			// A zombie whose refusal is lost would rightly leave the run inconclusive.
+			s.spec.Workload.Zombies = 0
 			s.open = losesAnswers.open
 			r := mustRun(t, s, result.Pass)
 			if r.Groups.Commits.Unknown == 0 && (r.Transactions == nil || r.Transactions.Unknown == 0 || r.Messages.Uncommitted == 0) {
