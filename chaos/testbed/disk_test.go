@@ -99,15 +99,15 @@ func (r diskRig) read(topic string) (n int) {
 	return n
 }
 
-func (r diskRig) damage(node string, action chaos.Action) chaos.Bite {
+func (r diskRig) damage(action chaos.Action) chaos.Bite {
 	r.t.Helper()
-	must(r.t, r.Kill(r.ctx, node))
-	bite, err := r.Damage(r.ctx, node, chaos.Damage{Action: action, Seed: 1})
+	must(r.t, r.Kill(r.ctx, "1"))
+	bite, err := r.Damage(r.ctx, "1", chaos.Damage{Action: action, Seed: 1})
 	must(r.t, err)
 	if r.t.Log(action, bite); !bite.Confirmed {
 		r.t.Errorf("%s did not bite", action)
 	}
-	must(r.t, r.Start(r.ctx, node))
+	must(r.t, r.Start(r.ctx, "1"))
 	return bite
 }
 
@@ -117,7 +117,7 @@ func (r diskRig) checkPowerCut(beforeTheCut func()) {
 	r.write("synced", 0, 20)
 	r.write("unsynced", 0, 20)
 	beforeTheCut()
-	bite := r.damage("1", chaos.PowerCut)
+	bite := r.damage(chaos.PowerCut)
 	if synced, unsynced := r.read("synced"), r.read("unsynced"); synced != 20 || unsynced != 0 || !strings.HasPrefix(bite.Evidence, "discarded") {
 		r.t.Errorf("of 20 messages each, %d synced and %d unsynced ones are left, after %q", synced, unsynced, bite.Evidence)
 	}
@@ -159,7 +159,7 @@ func TestAPowerCutLosesOnlyWhatWasNotSynced(t *testing.T) {
 		}
 	})
 	r.write("unsynced", 0, 50)
-	r.damage("1", chaos.TornWrite)
+	r.damage(chaos.TornWrite)
 	if synced, unsynced := r.read("synced"), r.read("unsynced"); synced != 20 || unsynced == 50 {
 		t.Errorf("a torn write left %d of 20 synced messages, and %d of 50 unsynced ones", synced, unsynced)
 	}
@@ -196,7 +196,7 @@ func TestAWipedNodeStartsEmpty(t *testing.T) {
 	}
 	must(t, r.Kill(r.ctx, "1"))
 	must(t, r.Wipe(r.ctx, "1"))
-	r.damage("1", chaos.PowerCut)
+	r.damage(chaos.PowerCut)
 	r.create("t", nil)
 	if got := r.read("t"); got != 0 {
 		t.Errorf("%d messages are left", got)
@@ -252,7 +252,7 @@ func TestDamageToALogIsFoundAndANodeThatRefusesToStartSaysWhy(t *testing.T) {
 	for _, action := range []chaos.Action{chaos.FlipBit, chaos.TruncateFile} {
 		written := left + 20
 		r.write("t", left, written)
-		bite := r.damage("1", action)
+		bite := r.damage(action)
 		if left = r.read("t"); left == written || !strings.Contains(bite.Evidence, ".log") {
 			t.Errorf("%d of %d messages are left after: %s", left, written, bite.Evidence)
 		}

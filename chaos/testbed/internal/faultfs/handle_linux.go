@@ -106,7 +106,7 @@ func (h *handle) release() {
 		h.node.mount.undo.closed(file.Ino)
 	}
 	h.node.mount.open.Delete(h)
-	h.plainFile.Release(context.Background())
+	_ = h.plainFile.Release(context.Background()) // Nobody waits for the outcome of a release.
 }
 
 // callerKilled returns a test for a SIGKILL that waits for a request to end. The
