@@ -141,5 +141,10 @@ func (a Action) traits() traits {
 // Layer is empty for an unknown action.
 func (a Action) Layer() Layer { return a.traits().layer }
 
+// Disables reports whether the action keeps its nodes out of service until it is healed.
+func (a Action) Disables() bool {
+	return a.Layer() == ProcessLayer && a != RollingRestart || a == Isolate || a == Split || a.damages()
+}
+
 // Cause is the class of fault that a history records for the action.
 func (a Action) Cause() history.Cause { return a.traits().cause }

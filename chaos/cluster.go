@@ -121,6 +121,9 @@ type Roles interface {
 	Find(ctx context.Context, role Selector, healthy func() []string) ([]string, error)
 	// Settle waits until every replica of the workload's data is in sync.
 	Settle(context.Context) error
+	// Evict waits until the healthy nodes agree that the first partition has a
+	// leader, and that none of these nodes is in sync with it.
+	Evict(ctx context.Context, nodes []string, healthy func() []string) error
 }
 
 // Disturbance is done to the workload's own clients.
@@ -131,6 +134,9 @@ type Disturbance struct {
 	Count int
 	// Delay is added to each message by SlowConsumer.
 	Delay time.Duration
+	// For is how long a crashed client stays away. Where it is zero, the Heal
+	// does not undo the adding or removing of a consumer.
+	For time.Duration
 }
 
 // Workload is a load whose clients can be disturbed.

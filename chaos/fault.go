@@ -29,17 +29,24 @@ const (
 
 var selectors = []Selector{Leader, Follower, Followers, Controller, Coordinator, Random, All, Previous}
 
+// Selectors lists the selectors that are not the name of a node.
+func Selectors() []Selector { return slices.Clone(selectors) }
+
 // Fault is one entry of a schedule. Its comments give the keys of a scenario file where they differ.
 type Fault struct {
 	// At counts from the start of the schedule.
 	At time.Duration
 	Do Action
 	// For is how long after it took effect it is healed. Zero means at once for a
-	// restart, a crash or a reset, and otherwise when the schedule is ended.
+	// restart, a crash or a reset, never for adding or removing a consumer, and
+	// otherwise when the schedule is ended.
 	For time.Duration
 	// Settled holds the fault back until every earlier one that has a duration is
 	// healed and the replicas are in sync. Later faults keep their distance from it.
 	Settled bool
+	// Evict has the fault take effect only when the first partition has a leader
+	// and an in-sync set without its nodes, however long the system takes over that.
+	Evict bool
 
 	// Node defaults to All for a rolling restart and for the protocol's faults, and otherwise to Leader.
 	Node Selector
@@ -74,7 +81,7 @@ func (f Fault) withDefaults() Fault {
 
 // Lasts reports whether the fault stays until its schedule is ended.
 func (f Fault) Lasts() bool {
-	return f.For == 0 && !slices.Contains([]Action{Restart, RollingRestart, Reset, CrashProducer, CrashConsumer}, f.Do)
+	return f.For == 0 && !slices.Contains([]Action{Restart, RollingRestart, Reset, CrashProducer, CrashConsumer, AddConsumer, RemoveConsumer}, f.Do)
 }
 
 // Validate finds what is wrong with a fault for a cluster with these nodes.
@@ -87,6 +94,10 @@ func (f Fault) Validate(nodes []string) error {
 		return errors.New("a fault's times, bandwidth and count cannot be negative")
 	case t.layer == ClientLayer && f.Node != "":
 		return fmt.Errorf("%s takes no node", f.Do)
+	case f.Evict && !f.Do.Disables():
+		return fmt.Errorf("%s takes no evict, since it leaves its nodes in service", f.Do)
+	case f.Evict && (f.Node == All || len(nodes) < 2):
+		return errors.New("evict needs a node that the fault spares, to lead")
 	case f.Jitter > f.Delay && f.Delay > 0:
 		return fmt.Errorf("a jitter of %v is more than the delay of %v", f.Jitter, f.Delay)
 	}

@@ -19,7 +19,7 @@ func Supported(f Fault, c Cluster, o Options) error {
 	byRole := func(s Selector) bool {
 		return slices.Contains([]Selector{Leader, Follower, Followers, Controller, Coordinator}, s)
 	}
-	if o.Roles == nil && (byRole(f.Node) || byRole(f.Peer) || f.Settled || f.Do == RollingRestart) {
+	if o.Roles == nil && (byRole(f.Node) || byRole(f.Peer) || f.Settled || f.Evict || f.Do == RollingRestart) {
 		return fmt.Errorf("%w: this %s needs to know the nodes' roles", errors.ErrUnsupported, f.Do)
 	}
 	if !able(f.Do, c, o) {
@@ -71,7 +71,7 @@ func (r *Runner) inject(ctx context.Context, f Fault, nodes, peers []string, ran
 	case f.Do.Layer() == ProtocolLayer:
 		return r.cluster.(Interceptor).Intercept(ctx, Interception{Action: f.Do, Nodes: nodes, Request: f.Request, Count: f.Count})
 	case f.Do.Layer() == ClientLayer:
-		return r.options.Workload.Disturb(ctx, Disturbance{Action: f.Do, Count: f.Count, Delay: f.Delay})
+		return r.options.Workload.Disturb(ctx, Disturbance{Action: f.Do, Count: f.Count, Delay: f.Delay, For: f.For})
 	default:
 		return onEach(nodes, func(node string) (Heal, error) {
 			return r.cluster.(DiskFailer).FailDisk(ctx, node, DiskFailure{Action: f.Do, Delay: f.Delay})
@@ -139,7 +139,10 @@ func (r *Runner) impair(ctx context.Context, f Fault, nodes, peers []string) (He
 // roll keeps each node down for the fault's duration.
 func (r *Runner) roll(ctx context.Context, f Fault, nodes []string) (Bite, error) {
 	bite := Bite{Confirmed: true, Evidence: "each node stopped, started and caught up in turn"}
-	for _, node := range nodes {
+	for i, node := range nodes {
+		if r.ended(ctx) {
+			return Bite{Evidence: fmt.Sprintf("the schedule ended after %d of %d nodes", i, len(nodes))}, nil
+		}
 		heal, err := r.takeDown(ctx, node, Damage{Action: Stop})
 		r.sleep(ctx, f.For)
 		one, startErr := heal(ctx)

@@ -11,8 +11,14 @@ import (
 	"time"
 )
 
-// stepTimeout bounds finding nodes, settling, injecting and healing, each for one node.
-const stepTimeout = 3 * time.Minute
+const (
+	// stepTimeout bounds finding nodes, settling, injecting and healing, each for one node.
+	stepTimeout = 3 * time.Minute
+	// evictTimeout is well over the 30 s that Apache Kafka by default allows a follower to lag.
+	evictTimeout = time.Minute
+	// overlapTimeout bounds how long a heal waits for a later fault, which may itself be waiting for that heal.
+	overlapTimeout = 20 * time.Second
+)
 
 // Options are what a schedule needs besides its cluster.
 type Options struct {
@@ -20,6 +26,8 @@ type Options struct {
 	Roles Roles
 	// Workload may be nil if no fault disturbs clients.
 	Workload Workload
+	// Origin is when the schedule's times count from. Zero means the call of Start.
+	Origin time.Time
 	// Seed makes the same choices among the same candidates.
 	Seed uint64
 	// Notify, if set, is told of each fault when it has taken effect and again
@@ -35,6 +43,9 @@ type Runner struct {
 	// Each of the records belongs to one goroutine at a time.
 	records  []Record
 	previous []string
+	// schedule is the records' faults, and struck is closed for each once it has been injected.
+	schedule []Fault
+	struck   []chan struct{}
 
 	ending  chan struct{}
 	end     func()
@@ -44,8 +55,11 @@ type Runner struct {
 }
 
 // Start checks the whole schedule, and then fires its faults in the order of
-// their times, each once the one before has taken effect. The caller must call
-// End. If the context ends, what is not yet healed stays as it is.
+// their times, each once the one before has taken effect. On a slow system the
+// schedule stretches and keeps its shape: a late fault delays those after it, and
+// faults that were written to overlap do overlap.
+//
+// The caller must call End. If the context ends, what is not yet healed stays as it is.
 func Start(ctx context.Context, c Cluster, schedule []Fault, o Options) (*Runner, error) {
 	r := &Runner{cluster: c, options: o, ending: make(chan struct{}), done: make(chan struct{})}
 	r.end = sync.OnceFunc(func() { close(r.ending) })
@@ -56,7 +70,10 @@ func Start(ctx context.Context, c Cluster, schedule []Fault, o Options) (*Runner
 		r.records = append(r.records, Record{Fault: f.withDefaults()})
 	}
 	slices.SortStableFunc(r.records, func(a, b Record) int { return cmp.Compare(a.Fault.At, b.Fault.At) })
-	go r.run(ctx, time.Now())
+	for _, record := range r.records {
+		r.schedule, r.struck = append(r.schedule, record.Fault), append(r.struck, make(chan struct{}))
+	}
+	go r.run(ctx, cmp.Or(o.Origin, time.Now()))
 	return r, nil
 }
 
@@ -84,12 +101,12 @@ func (r *Runner) run(ctx context.Context, origin time.Time) {
 		if record.Err = r.aim(ctx, record, random); r.ended(ctx) {
 			return
 		}
-		if record.Fault.Settled {
-			origin = origin.Add(time.Since(due))
-		}
 		if record.Err == nil {
-			r.fire(ctx, record, random)
+			r.fire(ctx, i, random)
+		} else {
+			close(r.struck[i])
 		}
+		origin = origin.Add(time.Since(due))
 	}
 }
 
@@ -99,15 +116,8 @@ func (r *Runner) aim(ctx context.Context, record *Record, random *rand.Rand) (er
 	if f.Settled {
 		r.timed.Wait()
 	}
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	ctx, cancel := r.whileOn(ctx, stepTimeout)
 	defer cancel()
-	go func() {
-		select {
-		case <-r.ending:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
 	if f.Settled {
 		if err := r.options.Roles.Settle(ctx); err != nil {
 			return fmt.Errorf("waiting for the replicas: %w", err)
@@ -125,16 +135,34 @@ func (r *Runner) aim(ctx context.Context, record *Record, random *rand.Rand) (er
 	return err
 }
 
-func (r *Runner) fire(ctx context.Context, record *Record, random *rand.Rand) {
-	f := record.Fault
+// whileOn returns a context that also ends with the schedule.
+func (r *Runner) whileOn(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("gave up after %v", limit))
+	go func() {
+		select {
+		case <-r.ending:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
+
+func (r *Runner) fire(ctx context.Context, i int, random *rand.Rand) {
+	record, f := &r.records[i], r.schedule[i]
 	injecting, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	record.Began = time.Now()
 	heal, err := r.inject(injecting, f, record.Nodes, record.Peers, random)
+	close(r.struck[i])
 	if record.Err = err; heal == nil {
 		return
 	}
 	r.notify(record)
+	if f.Evict && err == nil {
+		err = r.evict(ctx, record.Nodes)
+		record.Err = err
+	}
 	if f.Lasts() && err == nil {
 		r.lasting.Go(func() {
 			select {
@@ -148,9 +176,32 @@ func (r *Runner) fire(ctx context.Context, record *Record, random *rand.Rand) {
 	r.timed.Go(func() {
 		if err == nil && f.Do != RollingRestart {
 			r.sleep(ctx, f.For)
+			r.awaitOverlap(ctx, i)
 		}
 		r.heal(ctx, record, heal)
 	})
+}
+
+func (r *Runner) evict(ctx context.Context, nodes []string) error {
+	waiting, cancel := r.whileOn(ctx, evictTimeout)
+	defer cancel()
+	if err := r.options.Roles.Evict(waiting, nodes, r.healthy); err != nil && !r.ended(ctx) {
+		return fmt.Errorf("waiting for the cluster to go on without it: %w", err)
+	}
+	return nil
+}
+
+// awaitOverlap waits for the faults that were written to strike while this one lasts.
+func (r *Runner) awaitOverlap(ctx context.Context, i int) {
+	ctx, cancel := r.whileOn(ctx, overlapTimeout)
+	defer cancel()
+	until := r.schedule[i].At + r.schedule[i].For
+	for next := i + 1; next < len(r.schedule) && r.schedule[next].At < until && !r.schedule[next].Settled; next++ {
+		select {
+		case <-r.struck[next]:
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (r *Runner) heal(ctx context.Context, record *Record, heal Heal) {

@@ -59,6 +59,11 @@ func (d *diary) Settle(ctx context.Context) error {
 	}
 }
 
+func (d *diary) Evict(context.Context, []string, func() []string) error {
+	time.Sleep(4 * time.Second)
+	return d.note("evicted")
+}
+
 func TestSchedules(t *testing.T) {
 	const s = time.Second
 	for name, c := range map[string]struct {
@@ -95,6 +100,18 @@ func TestSchedules(t *testing.T) {
 		"a settled fault waits, and later ones keep their distance": {
 			schedule: []Fault{{At: s, Do: Kill, For: 4 * s}, {At: 2 * s, Do: Pause, For: s, Settled: true}, {At: 4 * s, Do: Kill, Node: "1", For: s}},
 			want:     "01s kill 2, 05s start 2, 08s pause 2, 09s resume 2, 10s kill 1, 11s start 1", bit: "yyy",
+		},
+		"a duration counts from the eviction, and so do later faults": {
+			schedule: []Fault{{At: s, Do: Kill, For: s, Evict: true}, {At: 3 * s, Do: Pause, Node: "1", For: s}},
+			want:     "01s kill 2, 05s evicted, 06s start 2, 07s pause 1, 08s resume 1", bit: "yy",
+		},
+		"a node that is never evicted is an error": {
+			schedule: []Fault{{At: s, Do: Kill, For: 9 * s, Evict: true}}, fails: "evicted",
+			want: "01s kill 2, 05s evicted, 05s start 2", bit: "e",
+		},
+		"faults that were written to overlap do so when one is late": {
+			schedule: []Fault{{At: s, Do: Pause, Node: "1", For: 3 * s}, {At: 2 * s, Do: Kill, Evict: true, For: 9 * s}, {At: 3 * s, Do: Kill, Node: "3", For: s}},
+			want:     "01s pause 1, 02s kill 2, 06s evicted, 07s kill 3, 07s resume 1, 08s start 3, 15s start 2", bit: "yyy",
 		},
 		"a rolling restart waits for the replicas": {
 			schedule: []Fault{{Do: RollingRestart, For: s}},

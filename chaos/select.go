@@ -6,11 +6,12 @@ import (
 	"math/rand/v2"
 )
 
+func (r *Runner) healthy() []string { return r.holds.free(r.cluster.Nodes()) }
+
 // choose resolves a selector. Where it has a choice, it passes over the nodes
 // that are taken, and prefers one that no other fault holds.
 func (r *Runner) choose(ctx context.Context, s Selector, taken []string, random *rand.Rand) (nodes []string, err error) {
 	all := r.cluster.Nodes()
-	healthy := func() []string { return r.holds.free(all) }
 	switch s {
 	case "":
 		return nil, nil
@@ -19,9 +20,9 @@ func (r *Runner) choose(ctx context.Context, s Selector, taken []string, random 
 	case Previous:
 		nodes = r.previous
 	case Follower:
-		nodes, err = r.options.Roles.Find(ctx, Followers, healthy)
+		nodes, err = r.options.Roles.Find(ctx, Followers, r.healthy)
 	case Leader, Followers, Controller, Coordinator:
-		nodes, err = r.options.Roles.Find(ctx, s, healthy)
+		nodes, err = r.options.Roles.Find(ctx, s, r.healthy)
 	default:
 		return []string{string(s)}, nil
 	}

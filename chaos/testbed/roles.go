@@ -71,26 +71,30 @@ func (r *roles) ask(ctx context.Context, node string, role chaos.Selector) (hold
 }
 
 func askLeader(ctx context.Context, broker kmsg.Requestor, topic string) (leader int32, followers []string, err error) {
+	p, err := askFirstPartition(ctx, broker, topic)
+	for _, replica := range slices.Sorted(slices.Values(p.Replicas)) {
+		if replica != p.Leader {
+			followers = append(followers, strconv.Itoa(int(replica)))
+		}
+	}
+	return p.Leader, followers, err
+}
+
+func askFirstPartition(ctx context.Context, broker kmsg.Requestor, topic string) (none kmsg.MetadataResponseTopicPartition, err error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
 	reply, err := request.RequestWith(ctx, broker)
 	if err != nil {
-		return 0, nil, err
+		return none, err
 	}
 	for _, t := range reply.Topics {
 		for _, p := range t.Partitions {
-			if p.Partition != 0 {
-				continue
+			if p.Partition == 0 {
+				return p, nil
 			}
-			for _, replica := range slices.Sorted(slices.Values(p.Replicas)) {
-				if replica != p.Leader {
-					followers = append(followers, strconv.Itoa(int(replica)))
-				}
-			}
-			return p.Leader, followers, nil
 		}
 	}
-	return 0, nil, fmt.Errorf("it has no topic %s", topic)
+	return none, fmt.Errorf("it has no topic %s", topic)
 }
 
 // askController prefers DescribeQuorum, since Apache Kafka's Metadata names a broker at random.
@@ -128,6 +132,29 @@ func askCoordinator(ctx context.Context, broker kmsg.Requestor, group string) (i
 		return reply.Coordinators[0].NodeID, kerr.ErrorForCode(reply.Coordinators[0].ErrorCode)
 	}
 	return reply.NodeID, kerr.ErrorForCode(reply.ErrorCode)
+}
+
+func (r *roles) Evict(ctx context.Context, evicted []string, healthy func() []string) error {
+	isEvicted := func(id int32) bool { return slices.Contains(evicted, strconv.Itoa(int(id))) }
+	check := func(ctx context.Context, broker kmsg.Requestor) error {
+		p, err := askFirstPartition(ctx, broker, r.topic)
+		if err == nil && (p.Leader < 0 || isEvicted(p.Leader) || slices.ContainsFunc(p.ISR, isEvicted)) {
+			return fmt.Errorf("the first partition has leader %d, and %v in sync", p.Leader, p.ISR)
+		}
+		return err
+	}
+	return until(ctx, func() error {
+		nodes := healthy()
+		if len(nodes) == 0 {
+			return errors.New("no node is up")
+		}
+		for _, node := range nodes {
+			if err := r.cluster.talkTo(ctx, node, check); err != nil {
+				return fmt.Errorf("asking node %s: %w", node, err)
+			}
+		}
+		return nil
+	})
 }
 
 // Settle asks every node about every topic, since groups and transactions live in topics too.

@@ -1,0 +1,36 @@
+package chaos
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// ValidateSchedule finds what is wrong with a schedule for a cluster with these
+// nodes, and the index of the fault to blame.
+func ValidateSchedule(schedule []Fault, nodes []string) (blame int, err error) {
+	order := make([]int, len(schedule))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(schedule[a].At, schedule[b].At) })
+	var hadNodes bool
+	var lasting Action
+	for _, i := range order {
+		f := schedule[i]
+		if err := f.Validate(nodes); err != nil {
+			return i, err
+		}
+		switch {
+		case !hadNodes && (f.Node == Previous || f.Peer == Previous):
+			return i, errors.New(`"previous" needs an earlier fault that strikes a node`)
+		case lasting != "" && (f.Settled || f.Do == RollingRestart):
+			return i, fmt.Errorf(`this %s waits for the replicas to be in sync, which an earlier %s rules out until the end; give that one a "for"`, f.Do, lasting)
+		}
+		if hadNodes = hadNodes || f.Do.Layer() != ClientLayer; f.Lasts() && f.Do.Disables() {
+			lasting = f.Do
+		}
+	}
+	return 0, nil
+}
