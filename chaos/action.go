@@ -92,7 +92,7 @@ var actions = []traits{
 	{Pause, ProcessLayer, history.Pause, 0, 0},
 	{Restart, ProcessLayer, history.NodeStop, 0, 0},
 	{RollingRestart, ProcessLayer, history.NodeStop, 0, 0},
-	{Wipe, ProcessLayer, history.DiskFault, 0, 0},
+	{Wipe, ProcessLayer, history.DiskLoss, 0, 0},
 
 	{Isolate, NetworkLayer, history.NetworkFault, 0, 0},
 	{Split, NetworkLayer, history.NetworkFault, 0, 0},
@@ -108,8 +108,8 @@ var actions = []traits{
 
 	{PowerCut, DiskLayer, history.PowerCut, 0, 0},
 	{TornWrite, DiskLayer, history.PowerCut, 0, 0},
-	{FlipBit, DiskLayer, history.DiskFault, 0, 0},
-	{TruncateFile, DiskLayer, history.DiskFault, 0, 0},
+	{FlipBit, DiskLayer, history.DiskLoss, 0, 0},
+	{TruncateFile, DiskLayer, history.DiskLoss, 0, 0},
 	{DiskFull, DiskLayer, history.DiskFault, 0, 0},
 	{IOError, DiskLayer, history.DiskFault, 0, 0},
 	{SlowSync, DiskLayer, history.Pause, delayKey, delayKey},

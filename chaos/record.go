@@ -15,7 +15,10 @@ type Record struct {
 	// Began is zero if the fault never fired. Lifted is when healing began, and
 	// Healed when that was done: for a killed node, when it served again.
 	Began, Lifted, Healed time.Time
-	Bite                  Bite
+	// Restored, for a fault that loses data, is when the replicas were next seen
+	// to be in sync. It is zero if the schedule ended first.
+	Restored time.Time
+	Bite     Bite
 	// Err is why it could not be injected or healed.
 	Err error
 }

@@ -51,7 +51,7 @@ type Runner struct {
 	end     func()
 	done    chan struct{}
 	timed   sync.WaitGroup // the faults that heal by themselves
-	lasting sync.WaitGroup
+	lasting sync.WaitGroup // whatever may go on until the end
 }
 
 // Start checks the whole schedule, and then fires its faults in the order of
@@ -179,7 +179,18 @@ func (r *Runner) fire(ctx context.Context, i int, random *rand.Rand) {
 			r.awaitOverlap(ctx, i)
 		}
 		r.heal(ctx, record, heal)
+		if f.Do.Cause().LosesData() && r.options.Roles != nil {
+			r.lasting.Go(func() { r.awaitRestoring(ctx, record) })
+		}
 	})
+}
+
+func (r *Runner) awaitRestoring(ctx context.Context, record *Record) {
+	ctx, cancel := r.whileOn(ctx, stepTimeout)
+	defer cancel()
+	if r.options.Roles.Settle(ctx) == nil {
+		record.Restored = time.Now()
+	}
 }
 
 func (r *Runner) evict(ctx context.Context, nodes []string) error {

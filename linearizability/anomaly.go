@@ -60,6 +60,15 @@ var definitions = []definition{
 	{BrokenInvariant, "The application's own rules", "A rule that the workload checks for itself did not hold."},
 }
 
+// Anomalies lists every anomaly, in the order of a report.
+func Anomalies() []Anomaly {
+	all := make([]Anomaly, len(definitions))
+	for i, d := range definitions {
+		all[i] = d.anomaly
+	}
+	return all
+}
+
 func (a Anomaly) definition() definition {
 	for _, d := range definitions {
 		if d.anomaly == a {

@@ -3,6 +3,7 @@ package linearizability
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -19,6 +20,8 @@ const (
 type faultLog struct {
 	names    *history.Names
 	happened [256]bool
+	// widest is, for each cause, the most nodes that it struck together.
+	widest [256]int
 	// injected is false if there was no more than the ordinary life of a group.
 	injected bool
 	// spans are the Fault events whose time is known, and mishaps the crashes and rebalances.
@@ -31,6 +34,7 @@ func (l *faultLog) add(process uint32, e *history.Event) {
 	switch e.Kind {
 	case history.Fault:
 		l.happened[e.Cause], l.injected = true, true
+		l.widest[e.Cause] = max(l.widest[e.Cause], cmp.Or(int(e.Generation), math.MaxInt))
 		span := Fault{Cause: e.Cause, Text: cmp.Or(l.names.Note(e.Tag), e.Cause.String()), Start: e.Began, End: e.At}
 		// One fault is recorded once for each of its causes.
 		again := slices.ContainsFunc(l.spans, func(f Fault) bool { f.Cause = span.Cause; return f == span })
@@ -48,6 +52,11 @@ func (l *faultLog) add(process uint32, e *history.Event) {
 		}
 	default:
 	}
+}
+
+// excuses reports whether the run had this cause, on enough nodes to reach every copy.
+func (l *faultLog) excuses(cause history.Cause, copies int) bool {
+	return l.happened[cause] && (!cause.LosesData() || l.widest[cause] >= copies)
 }
 
 func (l *faultLog) mishap(cause history.Cause, text string, at time.Duration) {

@@ -2,7 +2,6 @@ package linearizability
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/linearizability/history"
@@ -51,13 +50,13 @@ func guaranteeAgainst(a Anomaly, p history.Promise) history.Guarantee {
 	case InconsistentOffset, Skipped:
 		// A log that drops its tail hands the same offsets out again, behind
 		// the backs of readers. Only a fault does that: fire and forget does not.
-		return history.Guarantee{Unless: p.NoLoss.Unless}
+		return unwaived(p.NoLoss)
 	case Rewound:
-		return history.Guarantee{Waived: p.NoDuplicates.Waived, Unless: p.NoLoss.Unless}
+		return history.Guarantee{Waived: p.NoDuplicates.Waived}.Or(unwaived(p.NoLoss))
 	case EndRegression:
-		return history.Guarantee{Unless: p.NoLoss.Unless}.Or(p.FreshReads)
+		return unwaived(p.NoLoss).Or(p.FreshReads)
 	case TornTransaction:
-		return history.Guarantee{Unless: slices.Concat(p.NoLoss.Unless, p.DurableOffsets.Unless)}.Or(p.Atomicity)
+		return unwaived(p.NoLoss.Or(p.DurableOffsets)).Or(p.Atomicity)
 	case PrecommittedRead, CircularRead, HangingTransaction:
 		return p.Atomicity
 	case Duplicate:
@@ -68,7 +67,7 @@ func guaranteeAgainst(a Anomaly, p history.Promise) history.Guarantee {
 		return p.DurableOffsets.Or(p.FreshReads)
 	case TwoOwners, ZombieCommit:
 		// A coordinator that forgets its state counts generations and epochs over again.
-		return history.Guarantee{Unless: p.DurableOffsets.Unless}
+		return unwaived(p.DurableOffsets)
 	case LostProcessing:
 		return p.NoLostProcessing
 	case RepeatedProcessing:
@@ -76,6 +75,12 @@ func guaranteeAgainst(a Anomaly, p history.Promise) history.Guarantee {
 	default:
 		return history.Guarantee{}
 	}
+}
+
+// unwaived is excused by the same faults as g, and by nothing else.
+func unwaived(g history.Guarantee) history.Guarantee {
+	g.Waived = false
+	return g
 }
 
 func (c *checker) excuse(a Anomaly) string {
@@ -95,7 +100,7 @@ func (c *checker) excuse(a Anomaly) string {
 		return "These settings never promised otherwise."
 	}
 	for _, cause := range g.Unless {
-		if c.faults.happened[cause] {
+		if c.faults.excuses(cause, g.Copies) {
 			return fmt.Sprintf("These settings allow it after a %v, and the run had one.", cause)
 		}
 	}

@@ -28,16 +28,21 @@ const (
 	Pause
 	// NetworkFault means that links were cut or degraded, or requests tampered with.
 	NetworkFault
-	// DiskFault means that a disk failed, filled, or lost what had been synced.
+	// DiskFault means that a disk failed or filled, and kept what it had.
 	DiskFault
 	// OtherFault is any other.
 	OtherFault
+	// DiskLoss means that what had been synced was lost or damaged.
+	DiskLoss
 )
+
+// LosesData reports whether the cause takes a node's copy of a message from it.
+func (c Cause) LosesData() bool { return c == PowerCut || c == DiskLoss }
 
 var causeNames = []string{
 	Resend: "resend", Failover: "failover", PowerCut: "power cut", ConsumerCrash: "consumer crash",
 	Rebalance: "rebalance", FailedCommit: "failed commit", ProducerCrash: "producer crash", NodeStop: "node stop",
-	Pause: "pause", NetworkFault: "network fault", DiskFault: "disk fault", OtherFault: "fault",
+	Pause: "pause", NetworkFault: "network fault", DiskFault: "disk fault", OtherFault: "fault", DiskLoss: "disk loss",
 }
 
 func (c Cause) String() string { return nameOf(causeNames, "cause", c) }

@@ -28,8 +28,8 @@ type Event struct {
 	Tag uint64
 	// Key numbers the message's key, from 1. Zero is no key.
 	Key uint32
-	// Generation is a group's generation, a producer's epoch, or a count of
-	// earlier deliveries from a queue.
+	// Generation is a group's generation, a producer's epoch, a count of
+	// earlier deliveries from a queue, or a count of the nodes that a Fault struck.
 	Generation int32
 	View       View
 	Kind       Kind

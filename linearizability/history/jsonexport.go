@@ -110,6 +110,7 @@ func (x *exporter) line(process uint32, e *Event) *jsonEvent {
 		j.Text = cmp.Or(j.Text, "An invariant without a description.")
 	}
 	if e.Kind == Fault && e.Cause != 0 {
+		j.Nodes = e.Generation
 		j.Cause = e.Cause.String()
 	}
 	x.identities(j, e)

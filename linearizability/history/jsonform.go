@@ -59,6 +59,7 @@ type jsonEvent struct {
 	Redeliveries int32  `json:"redeliveries,omitempty"`
 	Outcome      string `json:"outcome,omitempty"`
 	Cause        string `json:"cause,omitempty"`
+	Nodes        int32  `json:"nodes,omitempty"`
 	Text         string `json:"text,omitempty"`
 	Comment      string `json:"comment,omitempty"`
 }

@@ -70,6 +70,7 @@ func (im *importer) record(kind Kind, j *jsonEvent) error {
 	}
 	if kind == Fault {
 		im.fail(e.Cause.UnmarshalText([]byte(cmp.Or(j.Cause, OtherFault.String()))))
+		e.Generation = j.Nodes
 	}
 	if e.Began > e.At {
 		im.fail(fmt.Errorf("it ends at %s, before it began at %s; all times must come from one clock", j.Time, formatSeconds(e.Began)))

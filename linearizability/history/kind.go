@@ -24,6 +24,8 @@ const (
 	CaughtUp
 	// Fault says that something of this Cause lasted from Began to At. Tag is
 	// its note. With neither Began nor Tag, it happened at some time before At.
+	// For a cause that LosesData, Generation counts the nodes that were without
+	// their data at one time. Zero is not known, and is taken for all.
 	Fault
 	// Stalled says that a View could get no further, although the system was
 	// healed and answering and the reader waited long enough.

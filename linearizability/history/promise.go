@@ -30,11 +30,25 @@ type Guarantee struct {
 	Waived bool `json:"waived,omitempty"`
 	// Unless lists the faults that excuse a breach, in a run where one happened.
 	Unless []Cause `json:"unless,omitempty"`
+	// Copies is how many nodes at least hold what is guaranteed. A cause that
+	// LosesData is an excuse only if it struck that many together. Zero means one.
+	Copies int `json:"copies,omitempty"`
 }
 
 // Or returns the guarantee that is excused whenever g or other is.
 func (g Guarantee) Or(other Guarantee) Guarantee {
-	return Guarantee{Waived: g.Waived || other.Waived, Unless: slices.Concat(g.Unless, other.Unless)}
+	either := Guarantee{Waived: g.Waived || other.Waived, Unless: slices.Clone(g.Unless), Copies: min(g.Copies, other.Copies)}
+	for _, cause := range other.Unless {
+		if !slices.Contains(either.Unless, cause) {
+			either.Unless = append(either.Unless, cause)
+		}
+	}
+	if !slices.ContainsFunc(g.Unless, Cause.LosesData) {
+		either.Copies = other.Copies
+	} else if !slices.ContainsFunc(other.Unless, Cause.LosesData) {
+		either.Copies = g.Copies
+	}
+	return either
 }
 
 // Delivery is how often a consumer undertakes to process each message.

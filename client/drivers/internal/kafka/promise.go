@@ -35,7 +35,7 @@ func durabilityOf(spec client.Spec, topic map[string]string) durability {
 func (d durability) promise() history.Promise {
 	var p history.Promise
 	p.NoLoss, p.Text = d.loss()
-	p.DurableOffsets.Unless = []history.Cause{history.PowerCut}
+	p.DurableOffsets.Unless = []history.Cause{history.PowerCut, history.DiskLoss}
 	// A node that was cut off or paused answers for a while as if it still led.
 	p.FreshReads.Unless = []history.Cause{history.Pause, history.NetworkFault}
 	if d.idempotent {
@@ -69,11 +69,17 @@ func (d durability) loss() (history.Guarantee, []string) {
 	default:
 		text = []string{fmt.Sprintf("An acknowledged message is on at least %d of %d replicas, and survives a change of leader.", d.minInSync, d.replicas)}
 	}
+	reach := ""
+	if g.Copies = 1; d.acks == client.AcksAll && min(d.minInSync, d.replicas) > 1 {
+		g.Copies = min(d.minInSync, d.replicas)
+		reach = fmt.Sprintf(" of %d nodes together", g.Copies)
+	}
 	if d.fsync {
+		g.Unless = append(g.Unless, history.DiskLoss)
 		return g, append(text, "It is synced to disk first, so it survives a power cut.")
 	}
-	g.Unless = append(g.Unless, history.PowerCut)
-	return g, append(text, "It is not synced to disk first, so a power cut may lose it.")
+	g.Unless = append(g.Unless, history.PowerCut, history.DiskLoss)
+	return g, append(text, "It is not synced to disk first, so a power cut"+reach+" may lose it.")
 }
 
 // promiseOffsets goes by the topic that holds the groups' offsets.

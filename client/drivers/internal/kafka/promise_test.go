@@ -15,7 +15,11 @@ import (
 )
 
 func TestLossIsPromisedByTheEffectiveSettings(t *testing.T) {
-	unless := func(causes ...history.Cause) history.Guarantee { return history.Guarantee{Unless: causes} }
+	unless := func(causes ...history.Cause) history.Guarantee {
+		return history.Guarantee{Unless: append(causes, history.DiskLoss), Copies: 1}
+	}
+	twice := unless(history.PowerCut)
+	twice.Copies = 2
 	for _, c := range []struct {
 		acks     client.Acks
 		replicas int
@@ -28,7 +32,9 @@ func TestLossIsPromisedByTheEffectiveSettings(t *testing.T) {
 		{client.AcksLeader, 3, map[string]string{"flush.messages": "1"}, unless(history.Failover)},
 		{client.AcksAll, 3, nil, unless(history.PowerCut)},
 		{client.AcksAll, 3, map[string]string{"flush.messages": "10"}, unless(history.PowerCut)},
-		{client.AcksAll, 3, map[string]string{"flush.messages": "1"}, history.Guarantee{}},
+		{client.AcksAll, 3, map[string]string{"flush.messages": "1"}, unless()},
+		{client.AcksAll, 3, map[string]string{"min.insync.replicas": "2"}, twice},
+		{client.AcksLeader, 3, map[string]string{"min.insync.replicas": "2"}, unless(history.Failover, history.PowerCut)},
 		{client.AcksAll, 3, map[string]string{"unclean.leader.election.enable": "true"}, unless(history.Failover, history.PowerCut)},
 	} {
 		got := durabilityOf(client.Spec{Acks: c.acks, Replicas: c.replicas}, c.topic).promise()
@@ -51,9 +57,9 @@ func TestOnlyARefusalOfTheMessageItselfIsAFailure(t *testing.T) {
 
 func TestOffsetsArePromisedByTheirOwnTopic(t *testing.T) {
 	for want, offsets := range map[string]durability{
-		"[power cut]":          {replicas: 3},
-		"[failover power cut]": {replicas: 3, uncleanOK: true},
-		"[]":                   {replicas: 1, fsync: true},
+		"[power cut disk loss]":          {replicas: 3},
+		"[failover power cut disk loss]": {replicas: 3, uncleanOK: true},
+		"[disk loss]":                    {replicas: 1, fsync: true},
 	} {
 		offsets.acks = client.AcksAll
 		p := durability{acks: client.AcksNone}.promise()
@@ -81,9 +87,9 @@ func TestATransactionIsAsSafeAsTheWeakestOfItsParts(t *testing.T) {
 		messages, state durability
 		want            string
 	}{
-		{synced, synced, "[]"},
-		{synced, durability{acks: client.AcksAll, replicas: 3, uncleanOK: true}, "[failover power cut]"},
-		{durability{acks: client.AcksAll, replicas: 3}, synced, "[power cut]"},
+		{synced, synced, "[disk loss]"},
+		{synced, durability{acks: client.AcksAll, replicas: 3, uncleanOK: true}, "[failover power cut disk loss]"},
+		{durability{acks: client.AcksAll, replicas: 3}, synced, "[disk loss power cut]"},
 	} {
 		for _, second := range []bool{false, true} {
 			p := c.messages.promise()
