@@ -10,6 +10,8 @@ type clock struct {
 	// start is nil until the load begins. What happens before is at time zero.
 	start  atomic.Pointer[time.Time]
 	warmup time.Duration
+	// planned is the end that the workload asks for. Faults may prolong it.
+	planned time.Duration
 	// end is when the measured phase ends. A stop brings it forward.
 	end atomic.Int64
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -147,19 +148,51 @@ func (c *consumerGroup) awaitRebalance(ctx context.Context, began time.Duration,
 	}
 }
 
-// SlowConsumer makes a group's oldest consumer take this long over each
-// message, until restore is called. As with BeginFault, Finish waits for that.
-func (g *Generator) SlowConsumer(subscription int, each time.Duration) (restore func(), err error) {
+// slowdown holds back a group's oldest seats, those that are yet to join included.
+type slowdown struct {
+	seats int
+	each  time.Duration
+}
+
+// SlowConsumers makes up to count of a group's oldest consumers take this much
+// longer over each message, until restore is called, which returns how many
+// messages were slowed. As with BeginFault, Finish waits for that.
+func (g *Generator) SlowConsumers(subscription, count int, each time.Duration) (restore func() int64, err error) {
 	c, err := g.groupOf(subscription)
 	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
-	s := c.seats[0]
-	c.mu.Unlock()
-	healed := g.BeginFault(fmt.Sprintf("%v of %v took %v over each message", s, c.sub.id, each), history.OtherFault)
-	s.delay.Store(int64(each))
-	return func() { s.delay.Store(0); healed() }, nil
+	defer c.mu.Unlock()
+	who := c.seats[0].String()
+	if count > 1 {
+		who = fmt.Sprintf("up to %d consumers", count)
+	}
+	healed := g.BeginFault(fmt.Sprintf("%s of %v took %v over each message", who, c.sub.id, each), history.OtherFault)
+	slow, before := &slowdown{count, each}, c.slowed.Load()
+	c.slowdowns = append(c.slowdowns, slow)
+	c.setDelays()
+	return func() int64 {
+		defer healed()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.slowdowns = slices.DeleteFunc(c.slowdowns, func(other *slowdown) bool { return other == slow })
+		c.setDelays()
+		return c.slowed.Load() - before
+	}, nil
+}
+
+// setDelays needs the lock.
+func (c *consumerGroup) setDelays() {
+	for i, s := range c.seats {
+		var delay time.Duration
+		for _, slow := range c.slowdowns {
+			if i < slow.seats {
+				delay += slow.each
+			}
+		}
+		s.delay.Store(int64(delay))
+	}
 }
 
 func (g *Generator) groupOf(subscription int) (*consumerGroup, error) {

@@ -39,6 +39,10 @@ func (g *Generator) patience() time.Duration {
 
 // awaitCalm waits for the faults to be healed, and for the generator's own rebalances.
 func (g *Generator) awaitCalm(ctx context.Context) {
+	select {
+	case <-g.conductor.calm:
+	case <-ctx.Done():
+	}
 	for g.unhealed.Load() > 0 && ctx.Err() == nil {
 		pause(ctx, pollEvery)
 	}

@@ -78,14 +78,7 @@ func (g *Generator) Finish(ctx context.Context) (*Measurements, error) {
 }
 
 func (g *Generator) endLoad(ctx context.Context) {
-	planned := time.NewTimer(g.clock.loadEnd() - g.clock.now())
-	defer planned.Stop()
-	select {
-	case <-planned.C:
-	case <-g.stopped:
-	case <-ctx.Done():
-		g.Stop()
-	}
+	g.awaitEnd(ctx)
 	g.phase.Store(Draining)
 	g.endLoading()
 

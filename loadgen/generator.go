@@ -42,8 +42,11 @@ type Generator struct {
 	// bank is nil outside a pipeline.
 	bank *banking
 
-	mishaps  mishaps
-	unhealed atomic.Int64
+	mishaps   mishaps
+	unhealed  atomic.Int64
+	conductor conductor
+	// producerTurns counts the crashes that were dealt to the senders.
+	producerTurns atomic.Int64
 	// alive ends when Finish does, or is abandoned.
 	alive context.Context
 	kill  context.CancelFunc
@@ -95,7 +98,7 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 	g := &Generator{
 		workload: w, driver: driver, history: h,
 		payloads: newPayloads(w, rand.Uint32()),
-		clock:    &clock{warmup: w.Warmup},
+		clock:    &clock{warmup: w.Warmup, planned: w.Warmup + w.Duration},
 		marks:    journal{process: h.NewProcess()},
 		stopped:  make(chan struct{}),
 		readBack: newView(history.ReadBack, &w, nil), readBackReads: h.NewProcess(),
@@ -118,7 +121,7 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 	}
 
 	g.loading, g.endLoading = context.WithCancel(context.Background())
-	g.clock.end.Store(int64(w.Warmup + w.Duration))
+	g.planEnd()
 	start := time.Now()
 	g.clock.start.Store(&start)
 	g.timeline.log.begin(start)

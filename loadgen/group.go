@@ -36,6 +36,8 @@ type consumerGroup struct {
 	// request that was taken has bitten.
 	crashes chan crash
 	zombies chan chan<- bool
+	// slowed counts the messages that a slowdown held up.
+	slowed atomic.Int64
 	// unsure is set while only a probe can tell how far the group has got.
 	unsure atomic.Bool
 
@@ -47,6 +49,7 @@ type consumerGroup struct {
 
 	mu        sync.Mutex
 	seats     []*seat
+	slowdowns []*slowdown
 	standings map[*worker]standing
 	// generation is the latest that any member has seen.
 	generation int32
@@ -93,6 +96,7 @@ func (c *consumerGroup) addSeat() *seat {
 		s.writer = c.g.newWriter(fmt.Sprintf("consumer-%d", s.number))
 	}
 	c.seats = append(c.seats, s)
+	c.setDelays()
 	c.fill(s)
 	return s
 }

@@ -37,6 +37,7 @@ type sender struct {
 	meter    *meterShard
 	alarm    *alarm
 	held     *atomic.Bool
+	crash    atomic.Pointer[producerCrash]
 
 	// The loop alone uses these.
 	producer client.Producer
@@ -118,6 +119,9 @@ func (s *sender) run(ctx context.Context) {
 			if ctx.Err() != nil {
 				return
 			}
+		}
+		if s.crash.Load() != nil && !s.die(ctx) {
+			return
 		}
 		now = s.clock.now()
 	}

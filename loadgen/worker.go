@@ -120,6 +120,7 @@ func (w *worker) Receive(_ context.Context, into []client.Delivery) (int, error)
 	n, err := w.Member.Receive(waiting, into)
 	w.recordReads(into[:n])
 	if delay > 0 {
+		w.group.slowed.Add(int64(n))
 		pause(w.seat.staying, time.Duration(n)*delay)
 	}
 	if waiting.Err() != nil {

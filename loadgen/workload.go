@@ -26,6 +26,9 @@ type Workload struct {
 	// Rate is in messages a second over all topics. Zero means flat out.
 	Rate             float64
 	Warmup, Duration time.Duration
+	// Conducted has the load go on past its duration until Generator.EndAfter is
+	// called, and has its drain wait for Generator.Calm.
+	Conducted bool
 	// Drain is how long to wait without progress, once the load has ended.
 	Drain time.Duration
 

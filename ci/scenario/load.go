@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brokerlab/brokerlab/chaos"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
@@ -25,6 +26,8 @@ type measured struct {
 	*loadgen.Measurements
 	// last has the generator's own counts, for a run whose history goes unchecked.
 	last loadgen.Progress
+	// faults says what became of each of the scenario's.
+	faults []chaos.Record
 }
 
 // load connects the clients within setup, and runs within ctx.
@@ -68,9 +71,15 @@ func (r *run) load(ctx, setup context.Context) (m *measured, err error) {
 	if r.schedule != nil {
 		scheduled.Go(func() { r.schedule(ctx, generator) })
 	}
+	faults := r.newExperiment(generator)
+	if len(faults.schedule) > 0 {
+		scheduled.Go(func() { faults.run(ctx) })
+	}
 	r.watch(ctx, generator, newDiskGuard(r, generator, h), finished, abandon)
 	abandon()
 	scheduled.Wait()
+	m.faults, r.doubts = faults.records, append(r.doubts, faults.doubts...)
+	chaos.WriteHistory(h, generator.Started(), m.faults)
 	m.last = generator.Progress()
 	if latencyErr != nil {
 		r.notes = append(r.notes, fmt.Sprintf("%s is incomplete: %v.", latencyFile, latencyErr))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/brokerlab/brokerlab/chaos/testbed"
@@ -37,7 +38,8 @@ const (
 type Options struct {
 	// Dir is the run folder. Empty means a new one under ./brokerlab-runs.
 	Dir string
-	// Binary is the brokerlab command, which serves the reference broker.
+	// Binary is the brokerlab command, which serves the reference broker. Without
+	// it that runs in this process, where it cannot be paused or given a failing disk.
 	Binary string
 	// Command is shown in the report as the way to repeat the run.
 	Command string
@@ -55,19 +57,29 @@ type Progress struct {
 	// Load is nil outside the load. Planned is how long that is to last.
 	Load    *loadgen.Progress
 	Planned time.Duration
+	// Fault, if set, is a line about a fault that has just struck or ended, and stands alone.
+	Fault string
 }
 
 // Outcome is a run that has a report, whatever its verdict.
 type Outcome struct {
 	Dir     string
 	Verdict linearizability.Verdict
+	// AsExpected means that the run gave the verdict and the anomalies that its
+	// scenario states. One that states no verdict expects a pass.
+	AsExpected bool
+	// Reasons are sentences on why it did not pass.
+	Reasons []string
+	// Anomalies counts those that were found, whether allowed or not.
+	Anomalies map[linearizability.Anomaly]int64
 }
 
 // run is the state of one call of Run.
 type run struct {
 	*Scenario
-	options Options
-	dir     string
+	options    Options
+	dir        string
+	progressMu sync.Mutex
 
 	// cluster is nil for a target that was not launched.
 	cluster      *testbed.Cluster
@@ -114,7 +126,7 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Outcome, error) {
 	if err := reports.Render(dir, dir); err != nil {
 		return Outcome{}, err
 	}
-	return Outcome{Dir: dir, Verdict: linearizability.Verdict(saved.Verdict)}, nil
+	return outcomeOf(dir, saved, s.spec.Outcome), nil
 }
 
 // measure holds the target for no longer than the load needs it. It returns no
@@ -207,6 +219,8 @@ func (r *run) tearDown(ctx context.Context) (err error) {
 func (r *run) stage(name string) { r.progress(Progress{Stage: name}) }
 
 func (r *run) progress(p Progress) {
+	r.progressMu.Lock()
+	defer r.progressMu.Unlock()
 	if r.options.Progress != nil {
 		r.options.Progress(p)
 	}

@@ -84,7 +84,11 @@ func (s *Scenario) launches() bool { return s.spec.Target.URL == "" }
 
 func (s *Scenario) testbedOptions() testbed.Options {
 	t := s.spec.Target
-	return testbed.Options{System: t.System, File: t.File, Nodes: t.Nodes, Settings: t.Settings}
+	o := testbed.Options{System: t.System, File: t.File, Nodes: t.Nodes, Runtime: t.Runtime, Image: t.Image, Settings: brokerSettingsOf(s.spec)}
+	for _, f := range s.spec.Faults {
+		o.Faults = append(o.Faults, f.Do)
+	}
+	return o
 }
 
 // Builtin is a scenario that ships with brokerlab.

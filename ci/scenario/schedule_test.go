@@ -62,7 +62,7 @@ func TestAScheduleCanCrashSlowAddAndRemoveConsumers(t *testing.T) {
 		if _, err := g.ReviveZombie(ctx, 1); !errors.Is(err, errors.ErrUnsupported) || g.RemoveConsumer(ctx, 1) == nil || g.AddConsumer(ctx, 2) == nil {
 			t.Error("a zombie without transactions, the last consumer's removal or a missing subscription was accepted")
 		}
-		restore, err := g.SlowConsumer(1, 20*time.Millisecond)
+		restore, err := g.SlowConsumers(1, 1, 20*time.Millisecond)
 		if err != nil {
 			return err
 		}

@@ -5,9 +5,11 @@ import (
 	"maps"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/brokerlab/brokerlab/chaos"
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/badinput"
@@ -37,7 +39,7 @@ func workloadOf(s spec.Scenario, prefix string) (loadgen.Workload, error) {
 	w := s.Workload
 	load := loadgen.Workload{
 		Topics: w.Topics, Partitions: w.Partitions, Producers: w.Producers, Subscriptions: w.Subscriptions, Consumers: w.Consumers,
-		Rate: w.Rate, Warmup: w.Warmup, Duration: w.Duration, Drain: w.Drain,
+		Rate: w.Rate, Warmup: w.Warmup, Duration: w.Duration, Drain: w.Drain, Conducted: len(s.Faults) > 0,
 		SizeBytes: w.SizeBytes, Compressibility: w.Compressibility,
 		Keys: w.Keys, RandomKeys: w.KeyOrder == "random", Seed: s.Seed, BufferBytes: w.BufferBytes,
 		Delivery: history.Delivery(w.Delivery), Crashes: w.Crashes, Rebalances: w.Rebalances, Zombies: w.Zombies, Aborts: w.Aborts,
@@ -62,13 +64,26 @@ func sessionOf(s spec.Scenario) time.Duration {
 	switch w := s.Workload; {
 	case w.SessionTimeout > 0:
 		return w.SessionTimeout
-	case w.Crashes == 0:
+	case w.Crashes == 0 && !slices.ContainsFunc(s.Faults, func(f chaos.Fault) bool { return f.Do == chaos.CrashConsumer }):
 		return usualSession
 	case s.Target.System != "":
 		return leastLaunchedSession
 	default:
 		return leastSession
 	}
+}
+
+// brokerSettingsOf keeps groups' offsets and transactions on as many nodes as
+// the messages where a fault loses data, so that one node's loss excuses nothing.
+func brokerSettingsOf(s spec.Scenario) map[string]string {
+	t, replicas := s.Target, s.Workload.Replicas
+	losesData := slices.ContainsFunc(s.Faults, func(f chaos.Fault) bool { return f.Do.Cause().LosesData() })
+	if !losesData || t.System == "" || t.Nodes < 3 || replicas == 1 || replicas == 2 {
+		return t.Settings
+	}
+	settings := map[string]string{"min.insync.replicas": "2"}
+	maps.Copy(settings, t.Settings)
+	return settings
 }
 
 // clientSpecOf names every destination under the run's own prefix.

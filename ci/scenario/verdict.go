@@ -49,6 +49,10 @@ func decide(r *result.Run, s spec.Scenario, doubts []string) {
 	case len(unmet) > 0:
 		r.Verdict, r.Reasons = result.Fail, append(unmet, r.Reasons...)
 	}
+	compare(r, s.Outcome)
+	if len(s.RandomFaults) > 0 && r.Verdict != result.Pass {
+		r.Reasons = append(r.Reasons, fmt.Sprintf("The faults were dealt from seed %d. To replay them, run the %s in this run's folder, or pass --seed %[1]d.", s.Seed, scenarioFile))
+	}
 }
 
 func doubtsAboutFigures(r *result.Run, maxLag time.Duration) (doubts []string) {

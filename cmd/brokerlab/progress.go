@@ -36,6 +36,16 @@ func (s *statusLine) show(stage, line string) {
 	}
 }
 
+// follow gives each fault a line that stays.
+func (s *statusLine) follow(p scenario.Progress) {
+	if p.Fault == "" {
+		s.show(p.Stage, describeProgress(p))
+		return
+	}
+	s.clear()
+	fmt.Fprintln(s.out, printable(p.Fault))
+}
+
 func (s *statusLine) clear() {
 	if isTerminal(s.out) {
 		fmt.Fprint(s.out, "\r\x1b[K")
@@ -53,6 +63,9 @@ func describeProgress(p scenario.Progress) string {
 		return fmt.Sprintf("%s: %s of %s", p.Stage, units.FormatCount(l.ReadBack), units.FormatCount(l.Acked))
 	}
 	line := fmt.Sprintf("%s: %v of %v", p.Stage, l.Elapsed.Truncate(time.Second), p.Planned)
+	if l.Elapsed > p.Planned {
+		line += " and on until the faults are over"
+	}
 	if seconds := l.Latest.EndS - l.Latest.StartS; seconds > 0 {
 		line += fmt.Sprintf(", %s msg/s", units.FormatCount(int64(float64(l.Latest.Acked)/seconds)))
 	}

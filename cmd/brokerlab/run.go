@@ -18,6 +18,8 @@ const targetUsage = "a `system` to launch (reference, kafka), a target file, or 
 var keyFlags = []struct{ name, key, usage string }{
 	{"target", "target", targetUsage},
 	{"nodes", "target.nodes", "`number` of nodes to launch"},
+	{"runtime", "target.runtime", "`how` to launch them: process or container"},
+	{"image", "target.image", "container `image` to launch, in place of the system's own"},
 	{"rate", "workload.rate", "`messages` a second, or max"},
 	{"size", "workload.size", "`bytes` in a message, such as 1KiB"},
 	{"duration", "workload.duration", "`time` to measure, after the warm-up"},
@@ -29,13 +31,13 @@ var keyFlags = []struct{ name, key, usage string }{
 	{"delivery", "workload.delivery", "delivery `mode`: at-most-once, at-least-once or exactly-once"},
 	{"compression", "workload.compression", "`codec`: none, gzip, snappy, lz4 or zstd"},
 	{"require", "require", "`guarantees` to demand whatever was promised: no-loss,no-duplicates,order"},
-	{"seed", "seed", "`number` that chooses the payloads, keys and crashes"},
+	{"seed", "seed", "`number` that chooses the payloads, keys, crashes and random faults, or random"},
 }
 
 type runFlags struct {
-	driver, out, runtime string
-	set                  []string
-	dryRun               bool
+	driver, out string
+	set         []string
+	dryRun      bool
 }
 
 func newRunCommand() *cobra.Command {
@@ -49,6 +51,8 @@ SCENARIO is a built-in name (see "brokerlab scenarios"), a scenario file or an
 OpenMessaging Benchmark workload file. The default is "steady". Flags override
 its keys, and --dry-run shows them all.`,
 		Example: `  brokerlab run
+  brokerlab run failover --target kafka
+  brokerlab run --nodes 3 --set 'faults=[{at: 5s, do: pause, node: leader, for: 4s}]'
   brokerlab run --rate 50000 --size 100B --compression lz4
   brokerlab run keyed --target kafka://localhost:9092 --set workload.linger=5ms
   brokerlab run workload.yaml --driver kafka-throughput.yaml --duration 1m`,
@@ -62,7 +66,6 @@ its keys, and --dry-run shows them all.`,
 	}
 	f.StringArrayVar(&flags.set, "set", nil, "any scenario `key=value`, such as workload.keys=1000 (repeatable)")
 	f.StringVar(&flags.driver, "driver", "", "an OpenMessaging Benchmark driver `file`")
-	f.StringVar(&flags.runtime, "runtime", "process", "`how` to launch the target")
 	f.StringVar(&flags.out, "out", "", "the run `folder` (default: a new one under ./brokerlab-runs)")
 	f.BoolVar(&flags.dryRun, "dry-run", false, "print the resolved scenario and start nothing")
 	return cmd
@@ -94,7 +97,7 @@ func run(cmd *cobra.Command, args []string, flags runFlags) error {
 	status := statusLine{out: os.Stderr}
 	outcome, err := s.Run(ctx, scenario.Options{
 		Dir: flags.out, Binary: binary, Command: repeatCommand(os.Args[1:]), Interrupt: interrupted,
-		Progress: func(p scenario.Progress) { status.show(p.Stage, describeProgress(p)) },
+		Progress: status.follow,
 	})
 	status.clear()
 	if err != nil {
@@ -116,9 +119,6 @@ func ownBinary() (string, error) {
 
 func sourceOf(cmd *cobra.Command, args []string, flags runFlags) (scenario.Source, error) {
 	source := scenario.Source{Driver: flags.driver}
-	if flags.runtime != "process" {
-		return source, fmt.Errorf("--runtime: %q is not supported; the only runtime is process", flags.runtime)
-	}
 	if len(args) > 0 {
 		source.Scenario = args[0]
 	}

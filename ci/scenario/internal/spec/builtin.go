@@ -9,7 +9,11 @@ import (
 var builtinFiles embed.FS
 
 // builtinNames is in the order of the listing. The first is the default.
-var builtinNames = []string{"steady", "flat-out", "fsync", "keyed", "at-most-once", "at-least-once", "exactly-once", "bank"}
+var builtinNames = []string{
+	"steady", "flat-out", "fsync", "keyed", "at-most-once", "at-least-once", "exactly-once", "bank",
+	"failover", "acks-1-loss", "partition", "power-cut", "unclean-election", "lost-ack", "lost-ack-idempotent",
+	"rolling-restart", "slow-consumer", "scale-consumers", "random-faults",
+}
 
 // Builtin is a scenario that ships inside the binary.
 type Builtin struct {

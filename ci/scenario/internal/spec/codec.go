@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,7 +55,16 @@ func count(field *int, least, most uint64) codec {
 }
 
 func seed(field *uint64) codec {
-	return bounded(field, units.ParseCount, func(n uint64) string { return strconv.FormatUint(n, 10) }, 0, 1<<64-1)
+	const drawnBelow = 1e9 // short enough to type again
+	c := bounded(field, units.ParseCount, func(n uint64) string { return strconv.FormatUint(n, 10) }, 0, 1<<64-1)
+	return codec{write: c.write, read: func(text string) error {
+		if _, drawn := yamlfile.Match(text, []string{"random"}); drawn {
+			*field = rand.Uint64N(drawnBelow)
+		} else if err := c.read(text); err != nil {
+			return fmt.Errorf("%w (this key also takes random)", err)
+		}
+		return nil
+	}}
 }
 
 func size[T int | int64](field *T, least, most int64) codec {
@@ -182,44 +192,28 @@ func version() codec {
 	}
 }
 
-const faultsRefusal = "faults are not supported by this release; remove them to run the workload alone"
-
-func noFaults() codec {
+// list reads words with commas between them, each once.
+func list[T ~string](field *[]T, choices []T) codec {
 	return codec{
 		read: func(text string) error {
-			if text != "" && text != "[]" {
-				return errors.New(faultsRefusal)
+			if _, none := yamlfile.Match(text, []string{"none"}); none {
+				return nil
 			}
-			return nil
-		},
-		write: func() string { return "[]" },
-	}
-}
-
-func requirements(field *[]Requirement) codec {
-	return codec{
-		read: func(text string) error {
 			for word := range strings.SplitSeq(strings.Trim(text, "[]"), ",") {
 				if strings.TrimSpace(word) == "" {
 					continue
 				}
-				name, err := choose(word, string(NoLoss), string(NoDuplicates), string(Order))
+				name, err := choose(word, plain(choices)...)
 				if err != nil {
 					return err
 				}
-				if !slices.Contains(*field, Requirement(name)) {
-					*field = append(*field, Requirement(name))
+				if !slices.Contains(*field, T(name)) {
+					*field = append(*field, T(name))
 				}
 			}
 			return nil
 		},
-		write: func() string {
-			var names []string
-			for _, requirement := range *field {
-				names = append(names, string(requirement))
-			}
-			return "[" + strings.Join(names, ", ") + "]"
-		},
+		write: func() string { return "[" + strings.Join(plain(*field), ", ") + "]" },
 	}
 }
 

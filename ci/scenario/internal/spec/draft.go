@@ -3,6 +3,8 @@ package spec
 import (
 	"fmt"
 	"slices"
+
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
 // layer says where a value came from. Later layers win.
@@ -20,6 +22,8 @@ type entry struct {
 	key   string
 	text  string
 	layer layer
+	// node stands in for the text of a file's faults, so that an error can name their lines.
+	node *yamlfile.Node
 	// place is what an error blames: "file:line: key", or a flag.
 	place string
 	// refusal, if set, is why the run cannot use this value. It is an error only

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brokerlab/brokerlab/chaos"
+	"github.com/brokerlab/brokerlab/chaos/testbed"
 	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
@@ -39,6 +41,8 @@ func keysOf(s *Scenario) []key {
 		{"target.url", "", targetPart(&t.URL)},
 		{"target.file", "", targetPart(&t.File)},
 		{"target.nodes", "1", launchOnly(t, count(&t.Nodes, 1, target.MaxNodes))},
+		{"target.runtime", "", unlessZero(&t.Runtime, choice(&t.Runtime, testbed.ProcessRuntime, testbed.ContainerRuntime))},
+		{"target.image", "", unlessZero(&t.Image, text(&t.Image))},
 		{"target.data_limit", "10GiB", launchOnly(t, size(&t.DataLimitBytes, 64*units.MiB, 1<<50))},
 		{targetSettings, "", launchOnly(t, settings(&t.Settings))},
 
@@ -80,10 +84,12 @@ func keysOf(s *Scenario) []key {
 		{"workload.fetch_size", "1MiB", size(&w.FetchBytes, 1, units.GiB)},
 		{topicSettings, "", settings(&w.TopicSettings)},
 
-		{"faults", "", noFaults()},
-		{"require", "", requirements(&s.Require)},
+		{"faults", "", schedule(&s.Faults)},
+		// The schedule that it deals is written in its place, so that a run can be replayed.
+		{"random_faults", "", onlyIf(func() bool { return false }, list(&s.RandomFaults, chaos.Actions()))},
+		{"require", "", list(&s.Require, []Requirement{NoLoss, NoDuplicates, Order})},
 	}
-	return append(keys, expectationKeys(&s.Expect)...)
+	return slices.Concat(keys, outcomeKeys(&s.Outcome), expectationKeys(&s.Expect))
 }
 
 // keyNames holds the dotted name of every key.

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -35,7 +36,8 @@ func TestBuiltinsLoadByNameAndAsFiles(t *testing.T) {
 		if err != nil || byName.Name != builtin.Name || builtin.Summary == "" {
 			t.Errorf("%s: name %q, summary %q, %v", builtin.Name, byName.Name, builtin.Summary, err)
 		}
-		checkEqual(t, input{scenario: string(builtin.Text)}.mustLoad(t), byName)
+		text := strings.Replace(string(builtin.Text), "seed: random", fmt.Sprint("seed: ", byName.Seed), 1)
+		checkEqual(t, input{scenario: text}.mustLoad(t), byName)
 	}
 }
 
@@ -192,7 +194,7 @@ func TestLimits(t *testing.T) {
 func TestUnsupportedFeaturesAndTargets(t *testing.T) {
 	checkRefusals(t, map[input]string{
 		{set: "workload.pattern=queue"}:       "queue is not supported",
-		{scenario: "faults:\n  - {do: kill}"}: "s.yaml:1: faults: …not supported",
+		{scenario: "faults:\n  - {do: kill}"}: `s.yaml:2: faults: this fault has no "at"`,
 		{set: "target.nodes=10"}:              "limit of 9",
 		{set: "target=kafka target.nodes=10"}: "limit of 9",
 		{set: "target=redis"}:                 "redis is not supported",

@@ -22,6 +22,7 @@ func (d *draft) resolve() (Scenario, error) {
 		d.resolveGuard, d.resolveGroups, d.resolvePipeline, d.resolveTransactions,
 		d.resolveIdempotence, d.resolveBuffers, d.resolvePayload,
 		d.resolveNodes, d.checkTotals, d.checkMishaps, d.checkReplicas, d.checkRetention,
+		d.resolveFaults, d.resolveOutcome,
 	}
 	for _, step := range steps {
 		if err := step(&s); err != nil {

@@ -3,7 +3,11 @@
 // every default filled in and every limit checked.
 package spec
 
-import "time"
+import (
+	"time"
+
+	"github.com/brokerlab/brokerlab/chaos"
+)
 
 // FormatVersion is the version of the scenario format that this release writes.
 const FormatVersion = 1
@@ -11,12 +15,16 @@ const FormatVersion = 1
 // Scenario is a resolved run.
 type Scenario struct {
 	Name string
-	// Seed chooses the payload bytes, the random keys, and the times of crashes and aborts.
+	// Seed chooses the payload bytes, the random keys, the times of crashes and aborts, and random faults.
 	Seed     uint64
 	Target   Target
 	Workload Workload
+	Faults   []chaos.Fault
+	// RandomFaults are the actions that Faults was dealt from, if it was not written.
+	RandomFaults []chaos.Action
 	// Require lists the guarantees demanded on top of the promise.
 	Require []Requirement
+	Outcome Outcome
 	Expect  []Expectation
 }
 
@@ -30,6 +38,8 @@ type Target struct {
 
 	// The rest is zero beside a URL.
 	Nodes int
+	// Runtime and Image are empty where the choice is the target's own.
+	Runtime, Image string
 	// Settings are the broker's own, as for "serve --set".
 	Settings map[string]string
 	// DataLimitBytes caps what the launched nodes keep on disk.

@@ -7,6 +7,8 @@ import (
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
+var listKeys = []string{"require", "random_faults", "expect.anomalies", "expect.tolerated"}
+
 // scenarioReader turns a scenario file into entries.
 type scenarioReader struct {
 	*draft
@@ -63,14 +65,12 @@ func (r scenarioReader) readField(field yamlfile.Field) error {
 		return field.Errorf(`%s: expected indented lines of "key: value", found %s`, key, value.Kind)
 	case isSetting && value.Kind == yamlfile.Null:
 		return field.Errorf(`%s: has no value; write "" for an empty one`, key)
-	case key == "faults" && len(value.Items)+len(value.Fields) > 0:
-		r.set(entry{key: key, layer: fileLayer, place: placeOf(field), refusal: faultsRefusal})
-		return nil
-	case key == "faults" && value.Kind != yamlfile.Scalar:
-		return nil
+	case key == "faults":
+		r.set(entry{key: key, node: value, layer: fileLayer, place: placeOf(field)})
+		return r.checkUnique(field)
 	}
 
-	text, err := valueText(field, isSetting || key == "require")
+	text, err := valueText(field, isSetting || slices.Contains(listKeys, key))
 	if err != nil {
 		return err
 	}

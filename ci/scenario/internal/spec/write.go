@@ -27,7 +27,7 @@ func (s Scenario) YAML() []byte {
 		}
 		out.WriteString(line + value + "\n")
 	}
-	if len(s.Expect) == 0 {
+	if openSection != "expect" {
 		out.WriteString("expect: {}\n")
 	}
 	return out.Bytes()

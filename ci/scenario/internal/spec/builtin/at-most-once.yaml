@@ -13,4 +13,4 @@ workload:
   size: 256B
   warmup: 2s
   duration: 10s
-  max_lag: 1s           # a crash adds as much to the latency
+  max_lag: 1s           # what is measured here takes seconds, so a busy machine will do

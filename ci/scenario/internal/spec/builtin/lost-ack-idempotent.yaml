@@ -1,0 +1,19 @@
+# Acknowledgements are lost as in lost-ack, and idempotence drops what is sent again.
+#
+# On any system but the reference broker, this needs Linux and root.
+version: 1
+name: lost-ack-idempotent
+target: reference
+workload:
+  acks: all
+  idempotence: true
+  rate: 3000
+  size: 256B
+  warmup: 2s
+  duration: 5s
+  max_lag: 1s           # what is measured here takes seconds, so a busy machine will do
+faults:
+  - {at: 3s, do: drop-reply, request: Produce, count: 3, for: 2s}
+expect:
+  verdict: pass
+  anomalies: []
