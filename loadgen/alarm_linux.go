@@ -28,8 +28,12 @@ func newAlarm() (*alarm, error) {
 	return &alarm{fd: fd, file: os.NewFile(uintptr(fd), "timerfd")}, nil
 }
 
-// sleep takes a positive duration.
+// sleep takes a positive duration. A nil alarm uses Go's timer alone.
 func (a *alarm) sleep(d time.Duration) {
+	if a == nil {
+		time.Sleep(d)
+		return
+	}
 	// Setting the timer also clears an expiry that the last read missed.
 	err := unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil)
 	if err == nil {
@@ -44,4 +48,8 @@ func (a *alarm) sleep(d time.Duration) {
 	}
 }
 
-func (a *alarm) close() { _ = a.file.Close() }
+func (a *alarm) close() {
+	if a != nil {
+		_ = a.file.Close()
+	}
+}

@@ -79,14 +79,7 @@ func (s *sender) commit() {
 	ctx, cancel := b.ending()
 	defer cancel()
 	outcome, err := b.current.Commit(ctx)
-	now := s.clock.now()
-	for _, t := range b.held {
-		if outcome == history.OK {
-			s.meter.acked(t.due, t.began, now)
-		} else {
-			s.meter.failed()
-		}
-	}
+	s.meter.ended(b.held, outcome, s.clock.now())
 	if outcome != history.OK {
 		s.discard(err)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability/history"
@@ -51,7 +50,10 @@ func (g *Generator) addSenders(ctx context.Context) error {
 			freed:    make(chan struct{}, 1),
 		}
 		var err error
-		if s.alarm, err = newAlarm(); err != nil {
+		if !w.simulated {
+			s.alarm, err = newAlarm()
+		}
+		if err != nil {
 			return fmt.Errorf("making a producer's timer: %w", err)
 		}
 		if w.Delivery == history.ExactlyOnce {
@@ -77,11 +79,16 @@ func (g *Generator) addSenders(ctx context.Context) error {
 func (g *Generator) addSubscription(ctx context.Context, r route) error {
 	w := &g.workload
 	s := &subscription{view: newView(history.View(len(g.subscriptions)+1), w, r.topics), route: r}
-	g.subscriptions = append(g.subscriptions, s)
-	if w.Groups == nil {
-		return g.addReceivers(ctx, s.view)
+	s.backlog = backlog{written: g.written, delivered: newDueCounts(w)}
+	if n := len(g.subscriptions); g.bank != nil && n > 0 {
+		s.backlog.written = newDueCounts(w)
+		g.subscriptions[n-1].passedOn = s.backlog.written
 	}
-	s.timed = make([]atomic.Int64, len(s.next))
+	g.subscriptions, g.timeline.backlogs = append(g.subscriptions, s), append(g.timeline.backlogs, s.backlog)
+	if w.Groups == nil {
+		return g.addReceivers(ctx, s)
+	}
+	s.seen, s.timed = make([]frontier, len(s.next)), make([]frontier, len(s.next))
 	if g.bank != nil {
 		s.stage = g.bank.stageFor(r, w)
 	}
@@ -95,7 +102,8 @@ func (g *Generator) addSubscription(ctx context.Context, r route) error {
 	return nil
 }
 
-func (g *Generator) addReceivers(ctx context.Context, v *view) error {
+func (g *Generator) addReceivers(ctx context.Context, s *subscription) error {
+	v, holdings := s.view, g.owners.newGroup(s, s.topics)
 	for _, from := range assignments(g.workload) {
 		consumer, err := g.driver.Consumer(ctx, client.Subscription{Name: fmt.Sprintf("subscription-%d", v.id), From: from})
 		if err != nil {
@@ -103,8 +111,9 @@ func (g *Generator) addReceivers(ctx context.Context, v *view) error {
 		}
 		g.receivers = append(g.receivers, &receiver{
 			consumer: consumer, view: v, clock: g.clock, payloads: g.payloads, reads: g.history.NewProcess(),
-			meter: g.meter.shard(len(g.senders) + len(g.receivers)),
+			meter: g.meter.shard(len(g.senders) + len(g.receivers)), delivered: s.backlog.delivered,
 		})
+		g.owners.own(holdings, g.owners.newOwner(len(g.receivers)), from)
 	}
 	return nil
 }

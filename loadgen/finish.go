@@ -9,6 +9,7 @@ import (
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen/internal/impact"
 )
 
 const (
@@ -28,6 +29,7 @@ type Measurements struct {
 	Throughput result.Throughput
 	Latency    result.Latencies
 	Timeline   []result.Interval
+	Ownership  *result.Ownership
 	// EndToEndUntil says where end-to-end latency stops.
 	EndToEndUntil string
 	// Uncommitted counts scheduled messages whose transaction was not acknowledged as committed.
@@ -40,6 +42,8 @@ type Measurements struct {
 	Doubts []string
 	// Troubles are sentences about errors that the clients met, and what may mislead in the figures.
 	Troubles []string
+
+	trace *impact.Trace
 }
 
 // Finish waits for the load to end and faults to heal, lets the subscriptions
@@ -132,6 +136,7 @@ func (g *Generator) measurements(observed client.Observations) *Measurements {
 			PublishFromSend: latencyOf(totals[publishFromSend]), GeneratorLag: latencyOf(totals[generatorLag]),
 		},
 		Timeline: g.timeline.intervals, EndToEndUntil: g.workload.endToEndUntil(),
+		Ownership: g.owners.end(), trace: g.trace,
 	}
 	if !g.isStopped() {
 		m.Doubts = g.unmetMishaps()

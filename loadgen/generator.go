@@ -12,6 +12,8 @@ import (
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen/internal/impact"
+	"github.com/brokerlab/brokerlab/loadgen/internal/ownership"
 )
 
 const maxMeterShards = 8
@@ -29,6 +31,10 @@ type Generator struct {
 	clock        *clock
 	meter        meter
 	timeline     *timeline
+	trace        *impact.Trace
+	// written counts what the producers had acknowledged.
+	written *dueCounts
+	owners  *owners
 	// marks takes the events that belong to no client.
 	marks  journal
 	counts counts
@@ -109,8 +115,10 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 	if w.Pipeline != nil {
 		g.bank = newBanking(&w)
 	}
-	g.meter = newMeter(g.clock, min(runtime.GOMAXPROCS(0), maxMeterShards))
-	g.timeline = newTimeline(g.clock, g.meter, &latencyLog{out: latencies})
+	g.trace, g.written = newTrace(&w), newDueCounts(&w)
+	g.owners = &owners{clock: g.clock, record: ownership.NewRecord(len(w.routes()))}
+	g.meter = newMeter(g.clock, min(runtime.GOMAXPROCS(0), maxMeterShards), g.trace, g.written)
+	g.timeline = newTimeline(g.clock, g.meter, &g.workload, &latencyLog{out: latencies})
 	g.alive, g.kill = context.WithCancel(context.Background())
 	if err := g.connect(ctx); err != nil {
 		g.kill()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen/internal/ownership"
 )
 
 // rebalanceTimeout is how long a rebalance waits for a busy member.
@@ -21,8 +22,11 @@ type subscription struct {
 	route
 	groups []*consumerGroup
 	stage  stage
-	// timed holds each partition's offset before which deliveries have had their latency taken.
-	timed []atomic.Int64
+	// seen and timed hold, for each partition, what has been delivered and what has had its latency taken.
+	seen, timed []frontier
+	backlog     backlog
+	// passedOn counts the results of a stage that another follows, and is otherwise nil.
+	passedOn *dueCounts
 	// turns counts the faults that were dealt to its groups.
 	turns atomic.Int64
 }
@@ -30,8 +34,9 @@ type subscription struct {
 // consumerGroup keeps a worker running in each of its seats.
 type consumerGroup struct {
 	cohort
-	g   *Generator
-	sub *subscription
+	g        *Generator
+	sub      *subscription
+	holdings *ownership.Group
 	// Workers take a request at the moment that they are most exposed, so a
 	// request that was taken has bitten.
 	crashes chan crash
@@ -78,6 +83,7 @@ func (g *Generator) newGroup(sub *subscription, c cohort) *consumerGroup {
 	group := &consumerGroup{
 		cohort: c, g: g, sub: sub, crashes: make(chan crash), zombies: make(chan chan<- bool), standings: map[*worker]standing{},
 	}
+	group.holdings = g.owners.newGroup(sub, c.topics)
 	group.working, group.halt = context.WithCancel(g.alive)
 	group.staying, group.dismiss = context.WithCancel(group.working)
 	return group
@@ -163,6 +169,7 @@ func (c *consumerGroup) state() (generation int32, stable bool) {
 // retire lets the workers finish for as long as patience, since at most once
 // would lose what they hold.
 func (c *consumerGroup) retire(patience time.Duration) {
+	c.g.owners.dismiss(c.holdings)
 	c.mu.Lock()
 	c.dismiss()
 	c.mu.Unlock()

@@ -23,6 +23,9 @@ type memoryLog struct {
 	turn    int
 	held    bool
 	waiting []func()
+	// down holds back the writes to some partitions, and blind all deliveries.
+	down    map[int32][]func()
+	blind   bool
 	settled int
 }
 
@@ -44,6 +47,29 @@ func (m *memoryLog) hold(held bool) {
 		}
 		m.waiting = nil
 	}
+}
+
+// stop holds back the writes to one partition.
+func (m *memoryLog) stop(partition int32) (resume func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.down = map[int32][]func(){partition: nil}
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for _, apply := range m.down[partition] {
+			apply()
+		}
+		m.down = nil
+	}
+}
+
+func (m *memoryLog) hide(hidden bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.blind = hidden
+	close(m.grew)
+	m.grew = make(chan struct{})
 }
 
 func (*memoryLog) Provision(context.Context, client.Spec) (client.Deployment, error) {
@@ -92,12 +118,14 @@ func (m *memoryLog) Producer(_ context.Context, done client.Completion) (client.
 }
 
 func (p memoryProducer) Send(token uint32, message client.Message) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.turn++
+	at := history.Position{Topic: message.Destination, Partition: int32(p.turn % p.partitions)}
+	if message.Key != nil {
+		at.Partition = int32(int(keyNumber(message.Key)) % p.partitions)
+	}
 	apply := func() {
-		p.turn++
-		at := history.Position{Topic: message.Destination, Partition: int32(p.turn % p.partitions)}
-		if message.Key != nil {
-			at.Partition = int32(int(keyNumber(message.Key)) % p.partitions)
-		}
 		log := &p.logs[p.index(at)]
 		at.Offset = int64(len(*log))
 		*log = append(*log, client.Delivery{Key: append([]byte(nil), message.Key...), Value: append([]byte(nil), message.Value...), At: at})
@@ -105,9 +133,9 @@ func (p memoryProducer) Send(token uint32, message client.Message) {
 		p.grew = make(chan struct{})
 		p.done(token, at, history.OK, nil)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.held {
+	if waiting, down := p.down[at.Partition]; down {
+		p.down[at.Partition] = append(waiting, apply)
+	} else if p.held {
 		p.waiting = append(p.waiting, apply)
 	} else {
 		apply()
@@ -126,7 +154,7 @@ func (m *memoryLog) Consumer(_ context.Context, sub client.Subscription) (client
 func (c *memoryConsumer) Receive(ctx context.Context, into []client.Delivery) (n int, err error) {
 	for {
 		c.mu.Lock()
-		for i := range c.next {
+		for i := 0; i < len(c.next) && !c.blind; i++ {
 			p := &c.next[i]
 			p.Offset = max(p.Offset, c.starts[c.index(*p)])
 			copied := copy(into[n:], c.logs[c.index(*p)][p.Offset:])

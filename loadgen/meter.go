@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen/internal/impact"
 )
 
 type metric int
@@ -79,6 +82,8 @@ type meterShard struct {
 	mu      sync.Mutex
 	tally   tally
 	current latencies
+	trace   *impact.Recorder
+	written tallier
 }
 
 type lagSample struct{ due, lag time.Duration }
@@ -103,21 +108,50 @@ func (s *meterShard) sent(samples []lagSample, paced bool) {
 	}
 }
 
-func (s *meterShard) acked(due, began, now time.Duration) {
+// completed takes a send's outcome. Inside a transaction that shows only whether
+// the partition takes writes, and the commit decides the rest.
+func (s *meterShard) completed(t timing, at history.Position, outcome history.Outcome, inTransaction bool, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if outcome == history.OK {
+		s.trace.Wrote(at.Topic, at.Partition, t.due, now)
+	} else {
+		s.trace.Failed(at.Topic, at.Partition, t.due)
+	}
+	if !inTransaction {
+		s.conclude(t, outcome, now)
+	}
+}
+
+// ended takes the outcome of a transaction.
+func (s *meterShard) ended(held []timing, outcome history.Outcome, now time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range held {
+		s.conclude(t, outcome, now)
+	}
+}
+
+// abandoned takes a send that was outstanding when its producer was closed.
+func (s *meterShard) abandoned(at history.Position, due time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.trace.Failed(at.Topic, at.Partition, due)
+}
+
+func (s *meterShard) conclude(t timing, outcome history.Outcome, now time.Duration) {
+	if outcome != history.OK {
+		s.tally.failed++
+		return
+	}
 	s.tally.acked++
 	if s.clock.measuring(now) {
 		s.tally.ackedInPhase++
 	}
-	s.record(publish, due, now-due)
-	s.record(publishFromSend, due, now-began)
-}
-
-func (s *meterShard) failed() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.tally.failed++
+	s.record(publish, t.due, now-t.due)
+	s.record(publishFromSend, t.due, now-t.began)
+	s.trace.Published(t.due, now)
+	s.written.add(t.due)
 }
 
 func (s *meterShard) received(dues []time.Duration, now time.Duration) {
@@ -129,6 +163,7 @@ func (s *meterShard) received(dues []time.Duration, now time.Duration) {
 	}
 	for _, due := range dues {
 		s.record(endToEnd, due, now-due)
+		s.trace.Delivered(due, now)
 	}
 }
 
@@ -136,6 +171,7 @@ func (s *meterShard) received(dues []time.Duration, now time.Duration) {
 func (s *meterShard) swap(empty latencies) (latencies, tally) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.written.flush()
 	full := s.current
 	s.current = empty
 	return full, s.tally
@@ -143,10 +179,10 @@ func (s *meterShard) swap(empty latencies) (latencies, tally) {
 
 type meter []*meterShard
 
-func newMeter(c *clock, shards int) meter {
+func newMeter(c *clock, shards int, trace *impact.Trace, written *dueCounts) meter {
 	m := make(meter, shards)
 	for i := range m {
-		m[i] = &meterShard{clock: c, current: newLatencies()}
+		m[i] = &meterShard{clock: c, current: newLatencies(), trace: trace.NewRecorder(), written: tallier{counts: written}}
 	}
 	return m
 }

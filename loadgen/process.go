@@ -85,6 +85,9 @@ func (w *worker) process(ctx context.Context, batch []client.Delivery) error {
 			return err
 		}
 		err := w.out.Flush(ctx)
+		if err == nil {
+			w.notePassedOn()
+		}
 		if err == nil || ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -112,7 +115,7 @@ func (w *worker) finishWith(batch []client.Delivery) {
 		} else {
 			w.events.Record(&history.Event{Kind: history.Processed, At: now, View: w.sub.id, Msg: id, Outcome: history.OK})
 			partition := w.sub.index(d.At)
-			first = partition >= 0 && raise(&w.sub.timed[partition], d.At.Offset+1)
+			first = partition >= 0 && w.sub.timed[partition].first(d.At.Offset, due)
 		}
 		if first {
 			w.dues = append(w.dues, due)
@@ -170,7 +173,23 @@ func (w *worker) transform(ctx context.Context, batch []client.Delivery, out *cl
 	return w.sendResults(ctx, out)
 }
 
+// notePassedOn adds the results to the next stage's backlog.
+func (w *worker) notePassedOn() {
+	if w.sub.passedOn == nil {
+		return
+	}
+	written := tallier{counts: w.sub.passedOn}
+	for _, r := range w.results {
+		_, due := stampOf(r.input.Value)
+		written.add(due)
+	}
+	written.flush()
+}
+
 func (w *worker) ended(outcome history.Outcome) {
+	if outcome == history.OK {
+		w.notePassedOn()
+	}
 	w.dues = w.dues[:0]
 	for _, r := range w.results {
 		if w.sub.stage != nil {

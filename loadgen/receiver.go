@@ -23,8 +23,9 @@ type receiver struct {
 	clock    *clock
 	payloads *payloads
 	reads    *history.Process
-	// meter is nil for the read-back, which is not timed.
-	meter *meterShard
+	// meter and delivered are nil for the read-back, which is not timed.
+	meter     *meterShard
+	delivered *dueCounts
 	// limits, if set, holds for each partition the offset from which deliveries are ignored.
 	limits []history.Position
 	// audit, if set, is shown each intact message.
@@ -77,6 +78,7 @@ func (r *receiver) record(deliveries []client.Delivery, now time.Duration) {
 	}
 	if r.meter != nil {
 		r.meter.received(r.dues, now)
+		r.delivered.add(r.dues)
 	}
 	r.view.reads.Add(int64(reads))
 }

@@ -61,15 +61,17 @@ type sender struct {
 	completions *history.Process
 	firstErr    error
 	// sealed drops completions that come after the history has been handed back.
-	sealed bool
+	// While closing, they still show which partitions were left waiting.
+	sealed, closing bool
 }
 
 // slot holds a message from its send to its completion.
 type slot struct {
-	token      uint32
-	id         history.MessageID
-	due, began time.Duration
-	value, key []byte
+	token       uint32
+	id          history.MessageID
+	due, began  time.Duration
+	value, key  []byte
+	outstanding bool
 }
 
 func slotsPerSender(w *Workload, senders int) int {
@@ -155,6 +157,7 @@ func (s *sender) send(round uint64, role int, due, now time.Duration) {
 	slot := s.spare[len(s.spare)-1]
 	s.spare = s.spare[:len(s.spare)-1]
 	slot.id, slot.due, slot.began = history.NewMessageID(s.id, s.sequence), due, now
+	slot.outstanding = true
 	s.sequence++
 	if pipeline := s.workload.Pipeline; pipeline != nil {
 		transfer := bank.NewTransfer(slot.id, pipeline.Accounts, s.keys)
@@ -222,19 +225,19 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 	now := s.clock.now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	slot := s.slots[token]
 	if s.sealed {
+		if s.closing && outcome != history.OK {
+			s.meter.abandoned(at, slot.due)
+		}
 		return
 	}
-	slot := s.slots[token]
 	s.completions.Record(&history.Event{Kind: history.Complete, At: now, Began: slot.began, Msg: slot.id, Pos: at, Outcome: outcome})
-	switch {
-	case s.batcher != nil: // The commit decides.
-	case outcome == history.OK:
-		s.meter.acked(slot.due, slot.began, now)
-	default:
-		s.meter.failed()
+	s.meter.completed(timing{slot.due, slot.began}, at, outcome, s.batcher != nil, now)
+	if outcome != history.OK && s.batcher == nil {
 		s.firstErr = cmp.Or(s.firstErr, err)
 	}
+	slot.outstanding = false
 	if s.free = append(s.free, slot); len(s.free) == 1 {
 		select {
 		case s.freed <- struct{}{}:
@@ -253,8 +256,16 @@ func (s *sender) noteError(err error) {
 // which makes their outcome unknown.
 func (s *sender) close() {
 	s.mu.Lock()
-	s.sealed = true
+	s.sealed, s.closing = true, true
+	for _, slot := range s.slots {
+		if slot.outstanding {
+			s.meter.abandoned(history.Position{Partition: history.AllPartitions}, slot.due)
+		}
+	}
 	s.mu.Unlock()
 	s.producer.Close()
 	s.alarm.close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closing = false
 }

@@ -16,9 +16,12 @@ const (
 // timeline empties the meter at intervals, into the run's totals, its
 // intervals and the latency log.
 type timeline struct {
-	clock *clock
-	meter meter
-	log   *latencyLog
+	clock    *clock
+	meter    meter
+	log      *latencyLog
+	workload *Workload
+	// backlogs has one for each subscription.
+	backlogs []backlog
 
 	spare  latencies
 	merged latencies
@@ -30,13 +33,13 @@ type timeline struct {
 	intervals []result.Interval
 }
 
-func newTimeline(c *clock, m meter, log *latencyLog) *timeline {
-	return &timeline{clock: c, meter: m, log: log, spare: newLatencies(), merged: newLatencies(), totals: newHistograms()}
+func newTimeline(c *clock, m meter, w *Workload, log *latencyLog) *timeline {
+	return &timeline{workload: w, clock: c, meter: m, log: log, spare: newLatencies(), merged: newLatencies(), totals: newHistograms()}
 }
 
 // run ends with a last, shorter interval, which takes whatever is left.
 func (t *timeline) run(ctx context.Context) {
-	planned := t.clock.loadEnd()
+	planned := t.workload.planned()
 	for running := true; running; {
 		// Intervals lengthen if the drain outlasts the load, which bounds their number.
 		step := (max(planned, t.from)/maxIntervals + minInterval - 1).Truncate(minInterval)
@@ -58,6 +61,7 @@ func (t *timeline) sample() {
 		full.measured.reset()
 		t.spare = full
 	}
+	backlogs, largest := t.sampleBacklogs()
 	t.totals.merge(t.merged.measured)
 	t.log.write(t.from, to, t.merged.measured)
 
@@ -67,6 +71,7 @@ func (t *timeline) sample() {
 		StartS: t.from.Seconds(), EndS: to.Seconds(),
 		Sent: now.sent - t.before.sent, Acked: now.acked - t.before.acked,
 		Errors: now.failed - t.before.failed, Received: now.received - t.before.received,
+		Waiting: t.waiting(now, to), Backlog: backlogs, LargestBacklog: largest,
 		Publish: spreadOf(all[publish]), EndToEnd: spreadOf(all[endToEnd]), GeneratorLag: spreadOf(all[generatorLag]),
 	}
 	t.merged.warm.reset()
@@ -76,6 +81,25 @@ func (t *timeline) sample() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.intervals = append(t.intervals, interval)
+}
+
+func (t *timeline) sampleBacklogs() (first []int64, largest int64) {
+	for i, b := range t.backlogs {
+		size := b.size()
+		if largest = max(largest, size); i < maxBacklogs {
+			first = append(first, size)
+		}
+	}
+	return first, largest
+}
+
+// waiting includes the messages that a full buffer keeps from being sent.
+func (t *timeline) waiting(now tally, at time.Duration) int64 {
+	due := now.sent
+	if rate := t.workload.Rate; rate > 0 {
+		due = int64(schedule{rate}.before(min(at, t.clock.loadEnd())))
+	}
+	return max(0, due-now.acked-now.failed)
 }
 
 func (t *timeline) latest() result.Interval {

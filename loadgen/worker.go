@@ -7,6 +7,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen/internal/ownership"
 )
 
 const (
@@ -26,6 +27,7 @@ type worker struct {
 	group *consumerGroup
 	sub   *subscription
 	seat  *seat
+	owner ownership.Owner
 	meter *meterShard
 
 	// life ends the loop. Only waits for messages end sooner, with the seat.
@@ -46,6 +48,7 @@ type worker struct {
 
 func (c *consumerGroup) newWorker(s *seat) *worker {
 	w := &worker{g: c.g, group: c, sub: c.sub, seat: s, meter: c.g.meter.shard(int(s.number)), events: c.g.history.NewNamedProcess(s.String())}
+	w.owner = c.g.owners.newOwner(int(s.number))
 	w.life, w.end = context.WithCancel(c.working)
 	return w
 }
@@ -65,6 +68,9 @@ func (w *worker) run() {
 		return
 	}
 	w.noteTrouble(w.consume())
+	// A member may be assigned more while it closes.
+	w.own(nil)
+	defer w.own(nil)
 	if w.crashed {
 		w.Abandon()
 		w.events.Record(&history.Event{Kind: history.Crashed, At: w.g.clock.now(), View: w.sub.id})
@@ -136,18 +142,30 @@ func (w *worker) recordReads(deliveries []client.Delivery) {
 	}
 	w.recordOpening()
 	now, reads := w.g.clock.now(), int64(0)
+	delivered := tallier{counts: w.sub.backlog.delivered}
+	defer delivered.flush()
 	for i := range deliveries {
 		if d := &deliveries[i]; !d.Marker {
 			e := w.g.payloads.read(d, w.sub.id, now)
 			d.Damaged = e.Outcome != history.OK
 			w.events.Record(&e)
 			reads++
+			if partition := w.sub.index(d.At); !d.Damaged && partition >= 0 {
+				if _, due := stampOf(d.Value); w.sub.seen[partition].first(d.At.Offset, due) {
+					delivered.add(due)
+				}
+			}
 		}
 	}
 	w.sub.reads.Add(reads)
 }
 
+func (w *worker) own(partitions []history.Position) {
+	w.g.owners.own(w.group.holdings, w.owner, partitions)
+}
+
 func (w *worker) onChange(c client.Change) {
+	w.own(c.Owned)
 	if c.Kind == client.Assigned {
 		w.group.stand(w, standing{c.Generation, len(c.Owned)})
 	} else {

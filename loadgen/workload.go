@@ -60,6 +60,9 @@ type Workload struct {
 	Crashes, Rebalances, Zombies int
 	// Aborts is the share of their transactions that producers abort. It needs ExactlyOnce.
 	Aborts float64
+
+	// simulated is for a test on a fake clock, which the system's timers do not follow.
+	simulated bool
 }
 
 // Groups makes each subscription a consumer group.

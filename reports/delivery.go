@@ -1,17 +1,12 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
-
-// faultsInView is how many the page lists without being asked.
-const faultsInView = 12
 
 // Tallies count what groups and transactions did, in a run that had any.
 func (r run) Tallies() []factSheet {
@@ -49,40 +44,6 @@ func ifAny(n int64, one, many string) []pair {
 		return nil
 	}
 	return always(n, one, many)
-}
-
-// timed is false for a fault that was only noticed afterwards.
-func timed(f result.Fault) bool { return f.StartS > 0 }
-
-// FaultSentence counts the faults by cause, in the order that each first came.
-func (r run) FaultSentence() string {
-	var causes []string
-	counts := map[string]int64{}
-	for _, f := range r.Faults {
-		if counts[f.Cause]++; counts[f.Cause] == 1 {
-			causes = append(causes, f.Cause)
-		}
-	}
-	for i, cause := range causes {
-		causes[i] = format.Count(counts[cause]) + " × " + cause
-	}
-	return strings.Join(causes, ", ") + "."
-}
-
-// FewFaults means that FaultTable is short.
-func (r run) FewFaults() bool { return len(r.Faults) <= faultsInView }
-
-// FaultTable lists every fault, with what it cost.
-func (r run) FaultTable() table {
-	t := table{Head: []string{"Cause", "What happened", "From, s", "To, s", "Lost", "Repeated"}}
-	for _, f := range r.Faults {
-		from, to := absent, absent
-		if timed(f) {
-			from, to = fmt.Sprintf("%.2f", f.StartS), fmt.Sprintf("%.2f", max(f.StartS, f.EndS))
-		}
-		t.Rows = append(t.Rows, []string{f.Cause, cmp.Or(f.Text, absent), from, to, format.Count(f.Lost), format.Count(f.Repeated)})
-	}
-	return t
 }
 
 // bankRule is an invariant with what it means for the verdict.

@@ -88,7 +88,7 @@ func TestTheHeadlineKeepsProcessingApartFromTheBroker(t *testing.T) {
 
 func TestFaultsAreListedAndThoseWithATimeAreShaded(t *testing.T) {
 	page := render(t, bankRun()).html
-	wantText(t, between(t, page, `id="faults"`, "</section>"), "<td>7.00</td><td>8.50</td><td>0</td><td>12</td>", "resend</th><td>–</td><td>–</td>")
+	wantText(t, between(t, page, `id="faults"`, "</section>"), ">7.00–8.50<", `"Repeated">12<`, `resend</th><td data-name="Seconds">–<`)
 	if n := strings.Count(between(t, page, `id="throughput"`, "</section>"), `class="band alarm" `); n != 2 {
 		t.Errorf("%d faults are shaded, want 2", n)
 	}

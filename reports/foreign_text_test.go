@@ -21,7 +21,8 @@ func runSaying(text string) *result.Run {
 		a.Examples = []result.Example{{Text: text, Evidence: []string{text}}}
 	}
 	r.Load.Pattern, r.Load.Delivery, r.Load.Guard, r.EndToEndUntil = text, text, text, text
-	r.Faults = []result.Fault{{Cause: text, Text: text, StartS: 0.1, EndS: 0.2}}
+	r.Faults = []result.Fault{{Cause: text, Text: text, StartS: 0.1, EndS: 0.2, Cost: failoverRun().Faults[0].Cost, Scheduled: &result.Scheduled{Evidence: text}}}
+	r.Ownership = failoverRun().Ownership
 	r.Coverage.Models = []result.Model{{Name: text, Total: 1}, {Name: text, Total: 1}}
 	r.Bank = &result.Bank{Source: text, Invariants: []result.Invariant{{Rule: text, Found: text}}}
 	r.Thresholds = []result.Threshold{{Name: text, Want: text, Got: text}}

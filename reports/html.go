@@ -53,6 +53,8 @@ type figure struct {
 // keyFigure is one of the large numbers at the top of the page.
 type keyFigure struct{ Name, Value, Unit, Note string }
 
+func (f keyFigure) amount() string { return strings.TrimSpace(f.Value + " " + f.Unit) }
+
 // KeyFigures are the four numbers that a reader would quote.
 func (r run) KeyFigures() []keyFigure {
 	throughput := keyFigure{Name: "Throughput", Value: absent, Note: "not measured"}

@@ -24,14 +24,20 @@ func writeMarkdown(w io.Writer, r run) error {
 	m.paragraph(r.Headline())
 	m.list("", r.Reasons)
 	m.list("Warnings", r.Warnings)
+	if r.Costed() {
+		m.faults(r)
+	}
 	m.list("Promise", r.Promise)
 	m.labeled("Run", r.Subject()+".")
 	m.labeled("Messages", r.MessageSentence())
 	for _, t := range r.Tallies() {
 		m.labeled(t.Title, sentence(t.Facts))
 	}
-	if len(r.Faults) > 0 {
-		m.labeled("Faults", r.FaultSentence())
+	if sentence := r.RebalanceSentence(); sentence != "" {
+		m.labeled("Rebalances", sentence)
+	}
+	if len(r.Faults) > 0 && !r.Costed() {
+		m.faults(r)
 	}
 	m.labeled("Throughput", strings.Join(r.ThroughputSentences(), " "))
 	m.table(r.LatencyTable(), "--:")
@@ -56,6 +62,29 @@ func writeMarkdown(w io.Writer, r run) error {
 	}
 	_, err := io.WriteString(w, strings.Join(m.blocks, "\n\n")+"\n")
 	return err
+}
+
+func (m *markdown) faults(r run) {
+	m.labeled("Faults", r.FaultSentence())
+	var lines []string
+	for _, f := range r.CostFigures() {
+		lines = append(lines, f.Name+": "+f.amount()+" ("+f.Note+")")
+	}
+	for _, f := range r.FailedFaults() {
+		lines = append(lines, joinSentences(f.Title+": "+f.Status.Text+".", f.Evidence))
+	}
+	m.list("", lines)
+	if len(r.Faults) > 1 && r.FewFaults() && r.Costed() {
+		each := table{Head: append([]string{"Fault"}, r.FaultColumns()...)}
+		for _, f := range r.FaultRows() {
+			row := []string{f.Title}
+			for _, cell := range f.Cells {
+				row = append(row, cell.Value)
+			}
+			each.Rows = append(each.Rows, row)
+		}
+		m.table(each, "--:")
+	}
 }
 
 func (m *markdown) checks(r run) {

@@ -26,14 +26,21 @@ func terminalSummary(r run, color bool) string {
 	t := &terminal{color: color}
 	t.verdict(r.Outcome(), r.Headline(), r.Reasons)
 	t.out.WriteString("\n")
+	if r.Costed() {
+		t.faults(r)
+		t.out.WriteString("\n")
+	}
 	t.part("Run", r.Name+": "+r.Subject())
 	t.part("Promise", r.Promise...)
 	t.part("Messages", r.MessageSentence())
 	for _, tally := range r.Tallies() {
 		t.part(tally.Title, sentence(tally.Facts))
 	}
-	if len(r.Faults) > 0 {
-		t.part("Faults", r.FaultSentence())
+	if sentence := r.RebalanceSentence(); sentence != "" {
+		t.part("Rebalances", sentence)
+	}
+	if len(r.Faults) > 0 && !r.Costed() {
+		t.faults(r)
 	}
 	t.checks(r)
 	if r.Bank != nil {
@@ -73,6 +80,16 @@ func (t *terminal) verdict(outcome status, headline string, reasons []string) {
 	t.out.WriteString(strings.Join(lines, "\n") + "\n")
 	for _, reason := range reasons {
 		t.out.WriteString("  - " + strings.Join(format.Wrap(reason, terminalColumns-4), "\n    ") + "\n")
+	}
+}
+
+func (t *terminal) faults(r run) {
+	t.part("Faults", r.FaultSentence())
+	for _, f := range r.CostFigures() {
+		t.finding(neutral, f.Name+": "+f.amount(), f.Note)
+	}
+	for _, f := range r.FailedFaults() {
+		t.finding(f.Status.Tone, f.Title+": "+f.Status.Text, f.Evidence)
 	}
 }
 

@@ -1,9 +1,9 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/reports/internal/chart"
@@ -119,9 +119,13 @@ func (r run) timeChart(description string, y chart.Axis, series ...chart.Series)
 		end = max(end, i.EndS)
 	}
 	bands := []chart.Band{{Name: "warm-up", To: r.WarmupS}, {Name: "drain", From: measuredUntil, To: end}}
-	for _, f := range r.Faults {
+	for i, f := range r.Faults {
 		if timed(f) && f.StartS <= end {
-			bands = append(bands, chart.Band{Name: cmp.Or(f.Text, f.Cause), From: f.StartS, To: f.EndS, Alarm: true})
+			band := chart.Band{Name: r.faultTitle(i), Label: strconv.Itoa(i + 1), From: f.StartS, To: f.EndS, Alarm: true}
+			if len(r.Faults) == 1 {
+				band.Label = faultName(f)
+			}
+			bands = append(bands, band)
 		}
 	}
 	return chart.Chart{

@@ -33,12 +33,13 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 			Received: load.last.Received, ReadBack: load.last.ReadBack,
 		},
 		Groups: load.Groups, Transactions: load.Transactions, Bank: load.Bank, EndToEndUntil: load.EndToEndUntil,
-		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline,
+		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline, Ownership: load.Ownership,
 		Settings: r.settings(), Versions: r.versions(), Machine: host.Machine(), Command: r.options.Command,
 	}
 	if report != nil {
 		addCheck(saved, report)
 	}
+	load.Assess(saved.Faults)
 	saved.Messages.Unsent, saved.Messages.Uncommitted = load.Unsent, load.Uncommitted
 	decide(saved, r.spec, slices.Concat(r.doubts, load.Doubts))
 	return saved

@@ -52,6 +52,7 @@ type Run struct {
 	EndToEndUntil string      `json:"end_to_end_until,omitempty"`
 	Thresholds    []Threshold `json:"thresholds,omitempty"`
 	Timeline      []Interval  `json:"timeline"`
+	Ownership     *Ownership  `json:"ownership,omitempty"`
 
 	Settings []Setting `json:"settings"`
 	Versions []Version `json:"versions"`
@@ -151,17 +152,6 @@ type Model struct {
 	Total   int64  `json:"total"`
 }
 
-// Fault is something that was done to the system or its clients, and what it cost.
-type Fault struct {
-	Cause  string  `json:"cause"`
-	Text   string  `json:"text"`
-	StartS float64 `json:"start_s"`
-	EndS   float64 `json:"end_s"`
-	// Lost and Repeated count the messages that were sent nearer to it than to any other.
-	Lost     int64 `json:"lost"`
-	Repeated int64 `json:"repeated"`
-}
-
 // Throughput is over the measured phase. Bytes are those of message values.
 type Throughput struct {
 	// MessagesPerS and BytesPerS count acknowledgements.
@@ -228,6 +218,13 @@ type Interval struct {
 	// Errors counts sends that ended as failed or unknown.
 	Errors   int64 `json:"errors"`
 	Received int64 `json:"received"`
+
+	// These three are as they stood at EndS. Waiting counts the messages that were
+	// due and had no outcome. Backlog counts, for each of the first subscriptions,
+	// those acknowledged and not yet delivered, and LargestBacklog covers them all.
+	Waiting        int64   `json:"waiting"`
+	Backlog        []int64 `json:"backlog,omitempty"`
+	LargestBacklog int64   `json:"largest_backlog"`
 
 	Publish      Spread `json:"publish_us"`
 	EndToEnd     Spread `json:"end_to_end_us"`

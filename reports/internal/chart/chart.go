@@ -1,4 +1,4 @@
-// Package chart owns line charts as inline SVG. It knows nothing about runs.
+// Package chart owns line charts and lanes as inline SVG. It knows nothing about runs.
 //
 // The outer SVG has no viewBox: labels are placed in percent and keep their
 // size at any width, while the lines stretch in a nested SVG. Colors and
@@ -20,6 +20,8 @@ type Chart struct {
 	X, Y        Axis
 	Series      []Series
 	Bands       []Band
+	// Lanes take the place of Series and Y, of which only the title is used.
+	Lanes []Lane
 }
 
 // Series is one line. One with no points is left out of the legend too.
@@ -43,6 +45,8 @@ type Band struct {
 	From, To float64
 	// Alarm bands have a color of their own, and are drawn however short they are.
 	Alarm bool
+	// Label is written above an alarm band, if there is room.
+	Label string
 }
 
 // Color is a hue that stays distinct under the common kinds of color blindness.
@@ -53,6 +57,7 @@ const (
 	Blue   Color = "blue"
 	Orange Color = "orange"
 	Purple Color = "purple"
+	Green  Color = "green"
 	Gray   Color = "gray"
 	Ink    Color = "ink"
 )
@@ -77,7 +82,7 @@ var markup = template.Must(template.New("chart").Parse(source))
 // HTML draws the chart with its legend. It is empty when there is no point to draw.
 func (c Chart) HTML() (template.HTML, error) {
 	d := c.layOut()
-	if len(d.Lines) == 0 {
+	if len(d.Lines)+len(d.Rows) == 0 {
 		return "", nil
 	}
 	var out strings.Builder
@@ -94,7 +99,10 @@ type drawing struct {
 	Lines            []line
 	Shades           []shade
 	ShadeNames       []string
-	HasAlarm         bool
+	AlarmNames       []string
+	Flags            []flag
+	Rows             []row
+	Height           int
 }
 
 type label struct {
@@ -133,12 +141,13 @@ func (c Chart) layOut() drawing {
 	for _, b := range c.Bands {
 		if from, to := c.X.share(b.From), c.X.share(b.To); b.Alarm {
 			d.Shades = append(d.Shades, shade{b.Name, percent(from), percent(max(to-from, thinnestAlarm)), true})
-			d.HasAlarm = true
 		} else if to > from {
 			d.Shades = append(d.Shades, shade{b.Name, percent(from), percent(to - from), false})
 			d.ShadeNames = append(d.ShadeNames, b.Name)
 		}
 	}
+	d.Flags, d.AlarmNames = c.flags(), c.alarmNames()
+	d.Rows, d.Height = c.rows()
 	return d
 }
 
