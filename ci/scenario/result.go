@@ -36,9 +36,12 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline, Ownership: load.Ownership,
 		Settings: r.settings(), Versions: r.versions(), Machine: host.Machine(), Command: r.options.Command,
 	}
+	var charged []linearizability.Fault
 	if report != nil {
 		addCheck(saved, report)
+		charged = report.Faults
 	}
+	saved.Faults = faultsOf(load.faults, load.Started, charged)
 	load.Assess(saved.Faults)
 	saved.Messages.Unsent, saved.Messages.Uncommitted = load.Unsent, load.Uncommitted
 	decide(saved, r.spec, slices.Concat(r.doubts, load.Doubts))
@@ -55,11 +58,6 @@ func addCheck(saved *result.Run, report *linearizability.Report) {
 	}
 	if saved.Groups != nil {
 		saved.Groups.Redelivered = c.Redelivered
-	}
-	for _, f := range report.Faults {
-		saved.Faults = append(saved.Faults, result.Fault{
-			Cause: f.Cause.String(), Text: f.Text, StartS: f.Start.Seconds(), EndS: f.End.Seconds(), Lost: f.Lost, Repeated: f.Repeated,
-		})
 	}
 	for _, f := range report.Findings {
 		a := result.Anomaly{
