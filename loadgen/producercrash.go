@@ -55,9 +55,7 @@ func (s *sender) die(ctx context.Context) bool {
 	s.producer.Close()
 	close(request.died)
 	if b := s.batcher; b != nil {
-		for range b.held {
-			s.meter.failed()
-		}
+		s.meter.ended(b.held, history.Unknown, s.clock.now())
 		b.current, b.txn, b.held = nil, 0, b.held[:0]
 		return pause(ctx, request.down)
 	}
