@@ -21,7 +21,7 @@ const (
 	requestMillis = 1000
 )
 
-// client speaks to one node, in versions that have no tagged fields. It connects when it has to.
+// client speaks to one node. It connects when it has to.
 type client struct {
 	cluster *cluster
 	id      int32
@@ -57,7 +57,9 @@ func receive[R kmsg.Response](c *client, req kmsg.Request) (resp R, err error) {
 	if _, err = io.ReadFull(c.conn, head[:]); err == nil {
 		body := make([]byte, binary.BigEndian.Uint32(head[:])-4)
 		if _, err = io.ReadFull(c.conn, body); err == nil {
-			resp = req.ResponseKind().(R)
+			if resp = req.ResponseKind().(R); resp.IsFlexible() {
+				body = body[1:] // the header's tagged fields, of which there are none
+			}
 			if err = resp.ReadFrom(body); err != nil {
 				c.cluster.t.Errorf("node %d sent a malformed %T: %v", c.id, resp, err)
 			}
@@ -92,6 +94,16 @@ func (c *client) deleteTopic(name string) error {
 		return err
 	}
 	return kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+}
+
+func (c *client) setConfig(name, key, value string) error {
+	resp, err := call[*kmsg.IncrementalAlterConfigsResponse](c, &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: key, Value: &value}},
+	}}})
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.Resources[0].ErrorCode)
 }
 
 func (c *client) deleteRecords(partition int32, below int64) error {

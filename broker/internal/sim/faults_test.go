@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -40,13 +41,14 @@ const (
 	moveLeader    fault = "move the leader"
 	deleteRecords fault = "delete records"
 	churnTopic    fault = "create or delete a topic"
+	changeMinISR  fault = "change min.insync.replicas"
 	// awaitLeader only holds up the steps behind it.
 	awaitLeader fault = "await a leader"
 )
 
 var allFaults = []fault{
 	kill, kill, killAll, cutPower, cutPower, cutAllPower, crashMidWrite, crashMidWrite, stop, closeNode, damage, wipe, isolate, isolate, split,
-	cutFromLeader, cutFromQuorum, starve, starveAll, cutOneWay, slowDown, failLogs, failAnything, moveLeader, deleteRecords, churnTopic,
+	cutFromLeader, cutFromQuorum, starve, starveAll, cutOneWay, slowDown, failLogs, failAnything, moveLeader, deleteRecords, churnTopic, changeMinISR,
 }
 
 // nemesis carries out a plan's steps.
@@ -181,6 +183,8 @@ func (n *nemesis) inject(s step, id int32) (undo func()) {
 		n.deleteRecords(s.partition, leader)
 	case churnTopic:
 		n.churnTopic(id)
+	case changeMinISR:
+		return n.changeMinISR(id, s.partition)
 	case awaitLeader:
 		for deadline := time.Now().Add(s.lasts); !n.led(s.partition) && time.Now().Before(deadline); {
 			n.pause(time.Until(deadline), true)
@@ -303,6 +307,18 @@ func (n *nemesis) deleteRecords(partition, leader int32) {
 		defer node.close()
 		n.notef("delete below %d of partition %d at %d: %v", below, partition, leader, node.deleteRecords(partition, below))
 	})
+}
+
+// changeMinISR may fail among other faults, and so may its undoing: any value has to recover.
+func (n *nemesis) changeMinISR(id, partition int32) (undo func()) {
+	p, value := n.partition(partition), pick(n.random, 1, 2, 3, 3)
+	set := func(value int) {
+		node := n.client(id)
+		defer node.close()
+		n.notef("set min.insync.replicas of %s to %d at %d: %v", p.name, value, id, node.setConfig(p.name, "min.insync.replicas", fmt.Sprint(value)))
+	}
+	n.undoing.Go(func() { set(value) })
+	return func() { set(p.quorum) }
 }
 
 // churnTopic uses one name over and over. Such a topic only has to recover.

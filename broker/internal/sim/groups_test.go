@@ -19,8 +19,6 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/coordinator"
 )
 
-const defaultGroupSeeds = 16
-
 // The turns that groups have to take.
 const (
 	crashInJoin      path = "a member's crash while its join was held"

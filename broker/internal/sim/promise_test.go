@@ -19,7 +19,7 @@ type tracked struct {
 	controller.Partition
 	name   string
 	id     controller.PartitionID
-	quorum int
+	quorum int // the lowest that the topic has had
 	lossy  []int32
 	// excuse is why the promise no longer holds, or empty.
 	excuse string
@@ -57,6 +57,11 @@ func (c *cluster) trackTopic(state *controller.State, t *controller.Topic) {
 		if p == nil {
 			p = &tracked{Partition: now, name: t.Name, id: controller.PartitionID{Topic: t.ID, Index: int32(i)}, quorum: t.Quorum()}
 			c.partitions = append(c.partitions, p)
+		}
+		if t.Quorum() < p.quorum {
+			if p.quorum = t.Quorum(); len(p.lossy) >= p.quorum {
+				p.excuse = "a quorum lowered to the replicas that lost data"
+			}
 		}
 		if now.Version > p.Version {
 			c.notef("  partition %d of %s: %+v", i, t.Name, now)

@@ -65,20 +65,26 @@ func newPlan(seed uint64) plan {
 	if r.IntN(3) == 0 {
 		p.settings["flush.messages"] = "1"
 	}
+	p.steps = drawSteps(r, p.partitions)
+	return p
+}
+
+// drawSteps aims at the first so many partitions under test.
+func drawSteps(r *rand.Rand, partitions int) (steps []step) {
 	// A seed that keeps to a few kinds of fault goes deeper with them.
 	kinds := allFaults
 	if r.IntN(2) == 0 {
 		kinds = []fault{pick(r, allFaults...), pick(r, allFaults...), pick(r, allFaults...), pick(r, kill, cutPower, isolate)}
 	}
-	for len(p.steps) < 20 {
-		burst, partition := pick(r, plots...)(r, kinds), r.Int32N(int32(p.partitions))
+	for len(steps) < 20 {
+		burst, partition := pick(r, plots...)(r, kinds), r.Int32N(int32(partitions))
 		burst[0].after = pick(r, 100*ms, 700*ms, 2000*ms)
 		for _, s := range burst {
 			s.partition = partition
-			p.steps = append(p.steps, s)
+			steps = append(steps, s)
 		}
 	}
-	return p
+	return steps
 }
 
 func anyDuration(r *rand.Rand) time.Duration {

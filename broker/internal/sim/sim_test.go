@@ -15,8 +15,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-const defaultSeeds = 130
-
 var (
 	seeds     = flag.Int("seeds", defaultSeeds, "how many seeds to simulate")
 	firstSeed = flag.Uint64("first-seed", 1, "the first of them")
