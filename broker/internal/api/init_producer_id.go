@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"errors"
-	"math"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -24,7 +23,7 @@ func (s *session) initProducerID(req *kmsg.InitProducerIDRequest) *kmsg.InitProd
 
 func (s *session) grantProducer(req *kmsg.InitProducerIDRequest) txn.Grant {
 	was := txn.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}
-	if id := req.TransactionalID; id != nil && (*id == "" || len(*id) > math.MaxInt16 || was != txn.Nobody && (was.ID < 0 || was.Epoch < 0)) {
+	if id := req.TransactionalID; id != nil && (!txn.ValidID(*id) || was != txn.Nobody && (was.ID < 0 || was.Epoch < 0)) {
 		return txn.Grant{Producer: txn.Nobody, Err: kerr.InvalidRequest}
 	}
 	ctx, cancel := s.within(0)

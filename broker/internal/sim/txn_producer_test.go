@@ -1,9 +1,11 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,6 +25,8 @@ type txnProducer struct {
 	// second is the protocol in which each transaction has its own epoch.
 	second   bool
 	attempts int
+	// informant is the node whose metadata it believes. If that is 0 they take turns, stale ones too.
+	informant int32
 	// echo, unless nil, is shown each request of a transaction, and may send it again or put it in withinNext.
 	echo func(send func() error)
 	// withinNext are sent once the next transaction has written.
@@ -40,14 +44,13 @@ func (p *txnProducer) version(first, second int16) int16 {
 	return first
 }
 
-// ask sends a request, on a connection of its own, to whom some node takes to lead a topic's only partition.
-func ask[R kmsg.Response](c *cluster, name string, req kmsg.Request) (resp R, err error) {
-	leader := int32(controller.NoLeader)
-	// Nodes take turns, so those with stale metadata are believed too.
-	if _, n := c.lifeOf(c.ids[int(time.Now().UnixMilli()/10)%len(c.ids)]); n != nil {
+// ask sends a request, on a connection of its own, to the leader of a topic's only partition.
+// Clients tell a stale leader by its epoch, but have to take a node's word for who coordinates.
+func ask[R kmsg.Response](p *txnProducer, name string, req kmsg.Request) (resp R, err error) {
+	c := p.cluster
+	leader := c.only(name).Leader
+	if _, n := c.lifeOf(cmp.Or(p.informant, c.ids[int(time.Now().UnixMilli()/10)%len(c.ids)])); n != nil && !slices.Contains(dataTopics, name) {
 		n.View(func(state *controller.State) { leader = state.TopicByName(name).Partitions[0].Leader })
-	} else {
-		leader = c.only(name).Leader
 	}
 	if leader == controller.NoLeader {
 		return resp, kerr.LeaderNotAvailable
@@ -63,7 +66,7 @@ func (p *txnProducer) retry(send func() error) (err error) {
 		err = send()
 		refused, isRefusal := errors.AsType[*kerr.Error](err)
 		if isRefusal && !refused.Retriable && refused != kerr.ConcurrentTransactions {
-			if refused != kerr.ProducerFenced && refused != kerr.InvalidProducerEpoch && refused != kerr.InvalidTxnState && !p.forgotten(refused) {
+			if refused != kerr.ProducerFenced && refused != kerr.InvalidProducerEpoch && refused != kerr.InvalidTxnState {
 				p.ledger.anomalyf("%s at %v got an error that stops a producer: %v", p.id, p.self, err)
 			}
 			return err
@@ -73,11 +76,6 @@ func (p *txnProducer) retry(send func() error) (err error) {
 		}
 		time.Sleep(backOff*time.Duration(attempt) + 10*ms)
 	}
-}
-
-// forgotten reports whether a refusal may come of retention, after which a replica that starts again knows no producer.
-func (p *txnProducer) forgotten(refused *kerr.Error) bool {
-	return refused == kerr.OutOfOrderSequenceNumber && p.sequences[trimmedTopic] > 0
 }
 
 func (p *txnProducer) retryAndEcho(send func() error) error {
@@ -93,7 +91,7 @@ func (p *txnProducer) init() error {
 		Version: 4, TransactionalID: &p.id, TransactionTimeoutMillis: int32(txnTimeout / ms), ProducerID: p.self.ID, ProducerEpoch: p.self.Epoch,
 	}
 	err := p.retry(func() error {
-		resp, err := ask[*kmsg.InitProducerIDResponse](p.cluster, controller.TransactionsTopic, req)
+		resp, err := ask[*kmsg.InitProducerIDResponse](p, controller.TransactionsTopic, req)
 		if err == nil {
 			if err = kerr.ErrorForCode(resp.ErrorCode); err == nil {
 				p.self, p.sequences = txn.Producer{ID: resp.ProducerID, Epoch: resp.ProducerEpoch}, map[string]int32{}
@@ -137,7 +135,7 @@ func (p *txnProducer) enroll(name string) error {
 		return nil
 	}
 	return p.retry(func() error {
-		resp, err := ask[*kmsg.AddPartitionsToTxnResponse](p.cluster, controller.TransactionsTopic, &kmsg.AddPartitionsToTxnRequest{
+		resp, err := ask[*kmsg.AddPartitionsToTxnResponse](p, controller.TransactionsTopic, &kmsg.AddPartitionsToTxnRequest{
 			Version: 3, TransactionalID: p.id, ProducerID: p.self.ID, ProducerEpoch: p.self.Epoch,
 			Topics: []kmsg.AddPartitionsToTxnRequestTopic{{Topic: name, Partitions: []int32{0}}},
 		})
@@ -150,14 +148,14 @@ func (p *txnProducer) enroll(name string) error {
 
 // writeOf makes the next write to a topic, and returns what sends it. The filler is there for compaction to drop.
 func (p *txnProducer) writeOf(t *transaction, name string) (send func() error) {
-	c, l, now := p.cluster, p.ledger, time.Now().UnixMilli()
+	l, now := p.ledger, time.Now().UnixMilli()
 	key, value := l.beginWrite(t, name)
 	b := batchtest.Of(batchtest.Record{Timestamp: now, Key: key, Value: value}, batchtest.Record{Timestamp: now, Key: filler, Value: filler})
 	req := produceRequest(name, 0, acksAll, batchtest.Transactional(p.self.ID, p.self.Epoch, p.sequences[name], b))
 	req.Version, req.TransactionID = p.version(11, 12), new(p.id)
 	p.sequences[name] += b.NumRecords
 	return func() error {
-		resp, err := ask[*kmsg.ProduceResponse](c, name, req)
+		resp, err := ask[*kmsg.ProduceResponse](p, name, req)
 		if err != nil {
 			return err
 		}
@@ -170,10 +168,9 @@ func (p *txnProducer) writeOf(t *transaction, name string) (send func() error) {
 }
 
 func (p *txnProducer) commitOffset(t *transaction) error {
-	c := p.cluster
 	if !p.second {
 		if err := p.retry(func() error {
-			resp, err := ask[*kmsg.AddOffsetsToTxnResponse](c, controller.TransactionsTopic, &kmsg.AddOffsetsToTxnRequest{
+			resp, err := ask[*kmsg.AddOffsetsToTxnResponse](p, controller.TransactionsTopic, &kmsg.AddOffsetsToTxnRequest{
 				Version: 3, TransactionalID: p.id, ProducerID: p.self.ID, ProducerEpoch: p.self.Epoch, Group: p.id,
 			})
 			if err != nil {
@@ -190,7 +187,7 @@ func (p *txnProducer) commitOffset(t *transaction) error {
 		Topics: []kmsg.TxnOffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{Offset: t.number, LeaderEpoch: -1}}}},
 	}
 	return p.retryAndEcho(func() error {
-		resp, err := ask[*kmsg.TxnOffsetCommitResponse](c, controller.OffsetsTopic, req)
+		resp, err := ask[*kmsg.TxnOffsetCommitResponse](p, controller.OffsetsTopic, req)
 		if err != nil {
 			return err
 		}
@@ -199,10 +196,9 @@ func (p *txnProducer) commitOffset(t *transaction) error {
 }
 
 func (p *txnProducer) end(t *transaction, commit bool) error {
-	c := p.cluster
 	req := &kmsg.EndTxnRequest{Version: p.version(3, 5), TransactionalID: p.id, ProducerID: p.self.ID, ProducerEpoch: p.self.Epoch, Commit: commit}
 	send := func() (resp *kmsg.EndTxnResponse, err error) {
-		if resp, err = ask[*kmsg.EndTxnResponse](c, controller.TransactionsTopic, req); err == nil {
+		if resp, err = ask[*kmsg.EndTxnResponse](p, controller.TransactionsTopic, req); err == nil {
 			err = kerr.ErrorForCode(resp.ErrorCode)
 		}
 		return resp, err

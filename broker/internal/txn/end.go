@@ -28,11 +28,14 @@ func (m *Machine) End(step *coordinator.Step, req End, reply func(Grant)) {
 	// A repeat names the epoch that its transaction had, which in the first protocol is still the current one.
 	repeat := req.Raise && e != nil && e.Phase != empty && req.Producer != Nobody && req.Producer == e.former
 	if err := e.checkHolder(req.Producer); err != nil && !repeat {
+		m.confirmRefusal(step, req.TransactionalID, req.Producer)
 		refuse(err)
 		return
 	}
 	switch {
 	case repeat || !req.Raise && e.Phase != ongoing:
+		// It may be meant for a later transaction of the same epoch, begun at this coordinator's successor.
+		m.confirm(step, e.id)
 		if !e.ended(req.Commit) {
 			refuse(kerr.InvalidTxnState)
 			return
@@ -43,6 +46,7 @@ func (m *Machine) End(step *coordinator.Step, req End, reply func(Grant)) {
 		m.hold(step, e, func(step *coordinator.Step) { m.End(step, req, reply) }, refuse)
 		return
 	case e.Phase != ongoing && req.Commit:
+		m.confirm(step, e.id)
 		refuse(kerr.InvalidTxnState)
 		return
 	default:

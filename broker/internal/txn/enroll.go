@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -31,6 +32,7 @@ func (m *Machine) Enroll(step *coordinator.Step, req Enrollment, reply func([]er
 	}
 	e := m.byID[req.TransactionalID]
 	if err := e.checkHolder(Producer{req.ProducerID, req.ProducerEpoch}); err != nil {
+		m.confirmRefusal(step, req.TransactionalID, Producer{req.ProducerID, req.ProducerEpoch})
 		refuse(err)
 		return
 	}
@@ -46,6 +48,9 @@ func (m *Machine) Enroll(step *coordinator.Step, req Enrollment, reply func([]er
 		if e.Phase != ongoing || !e.has(p) {
 			errs[i] = kerr.InvalidTxnState
 		}
+	}
+	if req.Add || errors.Join(errs...) != nil {
+		m.confirm(step, e.id)
 	}
 	reply(errs)
 }

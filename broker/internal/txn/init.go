@@ -41,6 +41,7 @@ func (m *Machine) Init(step *coordinator.Step, req Init, reply func(Grant)) {
 		m.save(step, e, next)
 		reply(Grant{Producer: e.Producer})
 	case req.Producer != Nobody && req.Producer != e.former && !e.heldBy(req.Producer):
+		m.confirmRefusal(step, req.TransactionalID, req.Producer)
 		refuse(kerr.ProducerFenced)
 	case e.Phase == ongoing:
 		m.decide(step, e, false, e.raisedFor(req.Producer))
@@ -71,4 +72,11 @@ func (e *entry) checkHolder(p Producer) error {
 		return kerr.ProducerFenced
 	}
 	return kerr.InvalidProducerIDMapping
+}
+
+// confirmRefusal confirms that p does not hold an id, unless its epoch is over, which no later coordinator can change.
+func (m *Machine) confirmRefusal(step *coordinator.Step, id string, p Producer) {
+	if e := m.byID[id]; e == nil || p.ID != e.Producer.ID || p.Epoch >= e.Producer.Epoch {
+		m.confirm(step, id)
+	}
 }

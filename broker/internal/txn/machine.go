@@ -156,6 +156,18 @@ func (m *Machine) save(step *coordinator.Step, e *entry, next State) {
 	m.schedule(step, e)
 }
 
+// confirm is for a reply that changes nothing, but would be wrong from a coordinator that has been replaced
+// and has yet to learn it. It writes the id's state again, so the reply waits for a commit, which such a one never gets.
+func (m *Machine) confirm(step *coordinator.Step, id string) {
+	switch e := m.byID[id]; {
+	case len(step.Records) > 0:
+	case e != nil:
+		step.Write(encodeKey(id), e.encode())
+	case ValidID(id):
+		step.Write(encodeKey(id), nil)
+	}
+}
+
 // hold puts a request off until the markers are written.
 func (m *Machine) hold(step *coordinator.Step, e *entry, retry func(*coordinator.Step), fail func(error)) {
 	if len(e.held) >= maxHeld {

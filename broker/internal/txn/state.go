@@ -106,6 +106,9 @@ func (s *State) ByTopic() (topics []kmsg.TxnMetadataValueTopic) {
 // it a retry is recognised by the next coordinator too.
 const formerEpochTag = 10000
 
+// ValidID reports whether a transactional id can be stored.
+func ValidID(id string) bool { return id != "" && len(id) <= math.MaxInt16 }
+
 func encodeKey(id string) []byte { return (&kmsg.TxnMetadataKey{TransactionalID: id}).AppendTo(nil) }
 
 func (s *State) encode() []byte {
