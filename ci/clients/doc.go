@@ -1,3 +1,3 @@
-// Package clients owns the checks in which another project's client judges the
-// reference broker with its own tests. It has nothing to import.
+// Package clients owns the checks in which other projects' clients judge the reference
+// broker: franz-go with its own tests, and a Kafka Streams application. It has nothing to import.
 package clients
