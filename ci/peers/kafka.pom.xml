@@ -17,6 +17,11 @@
       <artifactId>kafka-tools</artifactId>
       <version>${kafka.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
     <!-- Kafka's own artifacts leave out the logging binding. It uses SLF4J 1.7, hence not the slf4j2 one. -->
     <dependency>
       <groupId>org.apache.logging.log4j</groupId>
