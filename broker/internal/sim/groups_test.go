@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -19,6 +18,8 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/coordinator"
 )
 
+const defaultGroupSeeds = 16
+
 // The turns that groups have to take.
 const (
 	crashInJoin      path = "a member's crash while its join was held"
@@ -29,16 +30,6 @@ const (
 	judgedRead       path = "a judged read"
 	excusedGroup     path = "a group beyond the promise"
 )
-
-// seedsOr returns -seeds if that was given.
-func seedsOr(fallback int) uint64 {
-	flag.Visit(func(f *flag.Flag) {
-		if f.Name == "seeds" {
-			fallback = *seeds
-		}
-	})
-	return uint64(fallback)
-}
 
 func TestGroupsUnderFaults(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))

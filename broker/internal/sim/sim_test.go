@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -15,10 +16,21 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+const defaultSeeds = 100
+
 var (
-	seeds     = flag.Int("seeds", defaultSeeds, "how many seeds to simulate")
+	seeds     = flag.Uint64("seeds", 0, "how many seeds to simulate, if not each test's own number")
 	firstSeed = flag.Uint64("first-seed", 1, "the first of them")
 )
+
+// seedsOr returns -seeds if that was given. The race detector makes a seed several times
+// slower, so it gets a quarter of them, of which the rare paths are not required.
+func seedsOr(fallback uint64) uint64 {
+	if raceDetector {
+		fallback /= 4
+	}
+	return cmp.Or(*seeds, fallback)
+}
 
 // tally adds up what the seeds did.
 type tally struct {
@@ -33,7 +45,7 @@ func TestSimulation(t *testing.T) {
 	// Little stays live from one seed to the next, so the collector would run all the time.
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	total := tally{excuses: map[string]int{}, harmed: map[string]int{}, taken: map[path]int{}}
-	for i := range uint64(*seeds) {
+	for i := range seedsOr(defaultSeeds) {
 		p := newPlan(*firstSeed + i)
 		j := runSeed(t, p, func(t *testing.T, j *journal) { simulate(t, p, j, &total) })
 		for _, path := range allPaths {

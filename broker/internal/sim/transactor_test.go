@@ -83,7 +83,7 @@ func (x *transactor) transact() (ready bool) {
 
 // leaveZombie has the process stall, and then go on while another takes its place.
 func (x *transactor) leaveZombie(t *transaction) {
-	zombie, stall, writes := x.txnProducer, anyDuration(x.random)/4, x.random.IntN(2) == 0
+	zombie, stall, writes := x.txnProducer, pick(x.random, anyDuration(x.random)/4, 3*x.pace), x.random.IntN(2) == 0
 	zombie.random, zombie.echo, zombie.withinNext = rand.New(rand.NewPCG(x.random.Uint64(), 0)), nil, nil
 	x.self, x.sequences = txn.Nobody, nil
 	x.stragglers.Go(func() {

@@ -46,8 +46,8 @@ func TestACrashAtEveryStepOfACommitLeavesAllOrNothing(t *testing.T) {
 	for i, victim := range []string{controller.TransactionsTopic, topic} {
 		for k, crash := range []fault{kill, cutPower} {
 			for _, second := range []bool{false, true} {
-				if !sweepsBothProtocols && second != (i == k) {
-					continue
+				if raceDetector && second != (i == k) {
+					continue // to save time, the protocols take turns
 				}
 				t.Run(fmt.Sprintf("%s at the leader of %s, second protocol %t", crash, victim, second), func(t *testing.T) {
 					synctest.Test(t, func(t *testing.T) { sweepCommit(t, victim, crash, second) })

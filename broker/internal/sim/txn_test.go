@@ -20,6 +20,8 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/txn"
 )
 
+const defaultTxnSeeds = 16
+
 // Transactions write to these and to topic. Each has one partition, as have the internal topics.
 const (
 	compactedTopic = "compacted"
