@@ -25,6 +25,7 @@ type Broker struct {
 	nodes      []*node.Node
 	monitoring monitoring
 	storage    storage
+	kill       *KillSwitch
 	watching   sync.WaitGroup
 	done       chan struct{}
 	close      func() error
@@ -44,7 +45,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{done: make(chan struct{}), storage: storage{journalDir: config.JournalDir}}
+	b := &Broker{done: make(chan struct{}), storage: storage{journalDir: config.JournalDir}, kill: config.KillSwitch}
 	if b.monitoring, err = startMonitoring(config.Metrics, logger); err != nil {
 		unbind(configs...)
 		return nil, err
@@ -66,7 +67,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		b.monitoring.drain()
 		defer b.monitoring.close()
 		// A local cluster stops as a whole, so there is nobody to hand over to.
-		if len(b.nodes) == 1 {
+		if len(b.nodes) == 1 && !b.kill.isThrown() {
 			handOver(b.nodes[0], logger)
 		}
 		err := b.closeNodes()
@@ -113,6 +114,7 @@ func (b *Broker) startNode(ctx context.Context, config node.Config, dir string) 
 	if config.FS, err = b.storage.open(dir); err != nil {
 		unbind(config)
 	} else {
+		b.kill.wire(&config)
 		n, err = node.Start(ctx, config)
 	}
 	switch {

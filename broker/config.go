@@ -38,6 +38,8 @@ type Config struct {
 	// file system of DataDir but outside it, the broker notes what it has not
 	// synced, so that [CutPower] can discard that. By default nothing is noted.
 	JournalDir string
+	// KillSwitch is for tests of crashes. By default there is none.
+	KillSwitch *KillSwitch
 	// Nodes above 1 runs a local cluster in this process, with ids from 1, in
 	// place of NodeID and Peers. Its nodes take consecutive ports from those of
 	// Listen and Advertise, or free ones for port 0, and each has a sub-folder

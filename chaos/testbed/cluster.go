@@ -1,5 +1,5 @@
-// Package testbed launches brokers as processes on loopback ports, controls
-// them, and leaves nothing behind but their logs.
+// Package testbed launches brokers on loopback ports, as processes, in containers
+// or inside this process. It controls them, and leaves nothing behind but their logs.
 package testbed
 
 import (
@@ -23,12 +23,6 @@ import (
 // stopGrace is how long a node has to end by itself before it is killed.
 const stopGrace = 30 * time.Second
 
-// The runtimes.
-const (
-	ProcessRuntime   = "process"
-	ContainerRuntime = "container"
-)
-
 // Options say what to launch.
 type Options struct {
 	// System is "reference" or "kafka". With File it is empty.
@@ -49,7 +43,8 @@ type Options struct {
 	// Faults are those that the cluster must be able to take. Those of the network
 	// and the protocol put a proxy, and its latency, on every link.
 	Faults []chaos.Action
-	// Binary is the brokerlab command, which serves the reference broker.
+	// Binary is the brokerlab command, which serves the reference broker. Without
+	// it the nodes run inside this process, where they take fewer kinds of fault.
 	Binary string
 	// Dir gets a folder for the nodes' data, which Close deletes.
 	Dir string
@@ -59,12 +54,17 @@ type Options struct {
 
 // Cluster is a launched system. Its methods may be called from any goroutine.
 type Cluster struct {
-	plan    *plan
-	dataDir string
+	plan *plan
+	*footprint
+	runner  runner
 	logDir  string
 	crashed chan error
 	// links has no routes unless a fault needs them.
 	links *links.Network
+
+	// spawning is shared by the starts under way, which Close waits for.
+	spawning sync.RWMutex
+	closing  func() error
 
 	mu      sync.Mutex
 	running map[string]*process
@@ -82,6 +82,9 @@ func Validate(o Options) error {
 }
 
 func checkFaults(s system, o Options) error {
+	if err := checkRuntime(s, o); err != nil {
+		return err
+	}
 	return errors.Join(checkPause(o), checkNetwork(s, o), checkDisk(s, o))
 }
 
@@ -91,21 +94,28 @@ func Launch(ctx context.Context, o Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkInProcess(system, o); err != nil {
+		return nil, err
+	}
 	if err := checkFaults(system, o); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(o.LogDir, 0o777); err != nil {
 		return nil, fmt.Errorf("making the folder for logs: %w", err)
 	}
-	dataDir, err := os.MkdirTemp(o.Dir, "data-*")
-	if err == nil {
-		dataDir, err = filepath.Abs(dataDir)
-	}
+	run, err := newFootprint(ctx, o.Dir)
 	if err != nil {
-		return nil, fmt.Errorf("making the folder for data: %w", err)
+		return nil, err
 	}
-	c := &Cluster{dataDir: dataDir, logDir: o.LogDir, crashed: make(chan error, 1), running: map[string]*process{}, links: links.New()}
-	if c.plan, err = system.plan(dataDir); err == nil {
+	c := &Cluster{
+		footprint: run, runner: runnerFor(system, o, run), logDir: o.LogDir,
+		crashed: make(chan error, 1), running: map[string]*process{}, links: links.New(),
+	}
+	c.closing = sync.OnceValue(c.close)
+	if c.plan, err = system.plan(run); err == nil {
+		err = c.runner.prepare(ctx, c.plan)
+	}
+	if err == nil {
 		err = errors.Join(c.wire(o), c.fitDisks(system, o))
 	}
 	if err == nil {
@@ -191,7 +201,11 @@ func (c *Cluster) end(ctx context.Context, node string, grace time.Duration) err
 	if err != nil {
 		return err
 	}
-	if p := c.processOf(n); p != nil {
+	// A start that is under way comes first.
+	n.starting.Lock()
+	p := c.processOf(n)
+	n.starting.Unlock()
+	if p != nil {
 		err = p.end(ctx, grace)
 	}
 	return errors.Join(err, c.links.SetDown(node, true))
@@ -219,20 +233,22 @@ func (c *Cluster) DataBytes() (total int64) {
 	return total
 }
 
-// Close kills every process and deletes the data, which nobody will read again.
-func (c *Cluster) Close() error {
+// Close kills every node and deletes the data, which nobody will read again.
+func (c *Cluster) Close() error { return c.closing() }
+
+func (c *Cluster) close() error {
+	c.spawning.Lock()
 	c.mu.Lock()
 	running := c.running
 	c.running, c.closed = nil, true
 	c.mu.Unlock()
-	var errs []error
+	c.spawning.Unlock()
+	var ending errgroup.Group
 	for _, p := range running {
-		errs = append(errs, p.end(context.Background(), 0))
+		ending.Go(func() error { return p.end(context.Background(), 0) })
 	}
+	err := ending.Wait()
 	c.unwire()
 	c.closeDisks()
-	if err := os.RemoveAll(c.dataDir); err != nil {
-		errs = append(errs, fmt.Errorf("deleting the nodes' data: %w", err))
-	}
-	return errors.Join(errs...)
+	return c.clear(errors.Join(err, c.runner.close()))
 }

@@ -14,7 +14,7 @@ func (c *Cluster) mustNode(name string) *member {
 
 // Signal signals a running node's process.
 func (c *Cluster) Signal(node string, signal syscall.Signal) error {
-	return c.processOf(c.mustNode(node)).handle.Signal(signal)
+	return c.processOf(c.mustNode(node)).life.(*group).cmd.Process.Signal(signal)
 }
 
 // DirOf returns a node's data folder.

@@ -24,6 +24,9 @@ type fromFile struct {
 	file     *targetfile.File
 	nodes    int
 	settings map[string]string
+	// image replaces the file's own, if the nodes are contained.
+	image     string
+	contained bool
 }
 
 func newFromFile(o Options) (system, error) {
@@ -32,6 +35,7 @@ func newFromFile(o Options) (system, error) {
 		return nil, err
 	}
 	s := &fromFile{file: file, nodes: cmp.Or(o.Nodes, file.Nodes), settings: map[string]string{}}
+	s.image, s.contained = o.Image, o.Runtime == ContainerRuntime || o.Runtime == "" && file.Image() != ""
 	if file.ShortTimers {
 		maps.Copy(s.settings, shortTimers)
 	}
@@ -42,22 +46,26 @@ func newFromFile(o Options) (system, error) {
 	return s, err
 }
 
-func (s *fromFile) plan(dataDir string) (*plan, error) {
-	addresses, err := freeAddresses(s.file.Ports(s.nodes))
+func (s *fromFile) plan(run *footprint) (*plan, error) {
+	addresses, err := run.freeAddresses(s.file.Ports(s.nodes))
 	if err != nil {
 		return nil, err
 	}
-	return s.planAt(dataDir, addresses)
+	return s.planAt(run.dataDir, addresses)
 }
 
 func (s *fromFile) planAt(dataDir string, addresses []string) (*plan, error) {
 	companions, nodes, err := s.file.Expand(targetfile.Placement{
 		Nodes: s.nodes, Dir: dataDir, ClusterID: newKafkaID(), Addresses: addresses, Settings: s.settings,
+		Contained: s.contained, Image: s.image,
 	})
 	if err != nil {
 		return nil, err
 	}
 	p := &plan{software: s.file.Name, version: s.file.BrokerVersion, settings: s.settings}
+	if slices.ContainsFunc(slices.Concat(companions, nodes), func(p targetfile.Process) bool { return p.ReadsTargetDir }) {
+		p.sourceDir = s.file.Dir
+	}
 	for _, companion := range companions {
 		p.companions = append(p.companions, memberOf("companion", companion))
 	}
@@ -76,6 +84,6 @@ func memberOf(role string, p targetfile.Process) *member {
 	}
 	return &member{
 		name: p.Name, label: role + " " + p.Name, address: p.Address, otherAddresses: p.OtherAddresses, dir: p.Dir,
-		files: p.Files, setup: p.Setup, command: p.Command, env: p.Env, ready: ready, readyTimeout: p.ReadyTimeout,
+		files: p.Files, setup: p.Setup, command: p.Command, env: p.Env, image: p.Image, ready: ready, readyTimeout: p.ReadyTimeout,
 	}
 }

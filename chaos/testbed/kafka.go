@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
@@ -17,6 +18,12 @@ import (
 )
 
 const howToGetKafka = `set KAFKA_HOME to an unpacked Apache Kafka 4 (kafka.apache.org/downloads), or in a brokerlab checkout run: eval "$(ci/peers/install)"`
+
+// kafkaImage is the official one. Any other must keep its jars in the same place, and have java on its PATH.
+const (
+	kafkaImage     = "apache/kafka:4.4.0"
+	kafkaImageJars = "/opt/kafka/libs/*"
+)
 
 // kafkaLogging sends Kafka's log to standard output, without the classes that write a line for each partition.
 const kafkaLogging = `appender.out.type=Console
@@ -42,6 +49,8 @@ type kafka struct {
 	nodes      int
 	settings   map[string]string
 	quickStart bool
+	// image is empty for processes.
+	image string
 }
 
 func newKafka(o Options) (system, error) {
@@ -51,6 +60,9 @@ func newKafka(o Options) (system, error) {
 		}
 	}
 	k := &kafka{nodes: max(1, o.Nodes), settings: maps.Clone(shortTimers), quickStart: o.QuickStart}
+	if o.Runtime == ContainerRuntime {
+		k.image = cmp.Or(o.Image, kafkaImage)
+	}
 	replicas := strconv.Itoa(min(3, k.nodes))
 	maps.Copy(k.settings, map[string]string{
 		"offsets.topic.replication.factor":         replicas,
@@ -64,12 +76,12 @@ func newKafka(o Options) (system, error) {
 	return k, nil
 }
 
-func (k *kafka) plan(dataDir string) (*plan, error) {
-	java, version, err := findKafka()
+func (k *kafka) plan(run *footprint) (*plan, error) {
+	java, version, err := k.find()
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := freeAddresses(2 * k.nodes)
+	addresses, err := run.freeAddresses(2 * k.nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +93,7 @@ func (k *kafka) plan(dataDir string) (*plan, error) {
 	clusterID := newKafkaID()
 	for i, address := range addresses[:k.nodes] {
 		id := strconv.Itoa(i + 1)
-		dir := filepath.Join(dataDir, "node-"+id)
+		dir := filepath.Join(run.dataDir, "node-"+id)
 		settings := maps.Clone(k.settings)
 		maps.Copy(settings, map[string]string{
 			"process.roles":                  "broker,controller",
@@ -95,7 +107,7 @@ func (k *kafka) plan(dataDir string) (*plan, error) {
 			"log.dirs": "data",
 		})
 		p.nodes = append(p.nodes, &member{
-			name: id, label: "node " + id, address: address, otherAddresses: []string{addresses[k.nodes+i]}, dir: dir,
+			name: id, label: "node " + id, address: address, otherAddresses: []string{addresses[k.nodes+i]}, dir: dir, image: k.image,
 			files: map[string]string{
 				filepath.Join(dir, "server.properties"): javaProperties(settings),
 				filepath.Join(dir, "log4j2.properties"): kafkaLogging,
@@ -124,8 +136,11 @@ func (k *kafka) jvmOptions() []string {
 	return append(heap, "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20")
 }
 
-// findKafka returns the start of a command that runs one of Kafka's classes.
-func findKafka() (java []string, version string, err error) {
+// find returns the start of a command that runs one of Kafka's classes.
+func (k *kafka) find() (java []string, version string, err error) {
+	if k.image != "" {
+		return javaCommand("java", kafkaImageJars), k.image, nil
+	}
 	home := os.Getenv("KAFKA_HOME")
 	if home == "" {
 		return nil, "", errors.New("cannot find Apache Kafka: " + howToGetKafka)
@@ -150,8 +165,12 @@ func findKafka() (java []string, version string, err error) {
 	if program, err = exec.LookPath(program); err != nil {
 		return nil, "", fmt.Errorf("cannot find Java, of which Kafka needs version 17 or later (on Debian: apt-get install default-jre-headless): %w", err)
 	}
+	return javaCommand(program, filepath.Join(libs, "*")), version, nil
+}
+
+func javaCommand(program, jars string) []string {
 	// The performance-data file would outlive a killed node.
-	return []string{program, "-cp", filepath.Join(libs, "*"), "-XX:-UsePerfData", "-Dlog4j2.configurationFile=log4j2.properties"}, version, nil
+	return []string{program, "-cp", jars, "-XX:-UsePerfData", "-Dlog4j2.configurationFile=log4j2.properties"}
 }
 
 func newKafkaID() string {

@@ -48,12 +48,12 @@ func (c *Cluster) wire(o Options) (err error) {
 		return c.links.Add(c.plan.routes...)
 	}
 	for _, n := range c.plan.nodes {
-		if n.namespace, err = netns.New(); err != nil {
+		if n.namespace, err = c.runner.isolate(n); err != nil {
 			return err
 		}
 	}
 	var routes []links.Route
-	for _, to := range c.members() {
+	for _, to := range c.plan.members() {
 		for _, address := range to.addresses() {
 			if to.namespace != nil {
 				routes = append(routes, route(chaos.Clients, nil, address, to, address))
@@ -85,13 +85,11 @@ func (c *Cluster) unwire() {
 	}
 }
 
-func (c *Cluster) members() []*member { return slices.Concat(c.plan.companions, c.plan.nodes) }
-
 func (m *member) addresses() []string { return append([]string{m.address}, m.otherAddresses...) }
 
 // dial passes by the proxies, so that the testbed's own questions neither meet a fault nor count as its bite.
 func (c *Cluster) dial(ctx context.Context, _, address string) (net.Conn, error) {
-	for _, m := range c.members() {
+	for _, m := range c.plan.members() {
 		if address == m.address {
 			return m.namespace.Dial(ctx, cmp.Or(m.bound, address))
 		} else if slices.Contains(m.otherAddresses, address) {

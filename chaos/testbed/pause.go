@@ -26,7 +26,7 @@ func (c *Cluster) Pause(_ context.Context, node string) error {
 	if p == nil || !p.alive() {
 		return fmt.Errorf("pausing %s: it is not running", n.label)
 	}
-	if err := freezeGroup(p.handle); err != nil {
+	if err := p.freeze(); err != nil {
 		return fmt.Errorf("pausing %s: %w", n.label, err)
 	}
 	return nil
@@ -39,7 +39,9 @@ func (c *Cluster) Resume(_ context.Context, node string) error {
 		return err
 	}
 	if p := c.processOf(n); p != nil && p.alive() {
-		thawGroup(p.handle)
+		if err := p.thaw(); err != nil && !p.asked.Load() {
+			return fmt.Errorf("resuming %s: %w", n.label, err)
+		}
 	}
 	return nil
 }

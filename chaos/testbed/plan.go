@@ -3,16 +3,19 @@ package testbed
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/brokerlab/brokerlab/broker"
 	"github.com/brokerlab/brokerlab/chaos/testbed/internal/links"
 	"github.com/brokerlab/brokerlab/chaos/testbed/internal/netns"
 )
 
 // system is a kind of broker, with options that have been checked.
 type system interface {
-	// plan chooses ports, and folders under dataDir.
-	plan(dataDir string) (*plan, error)
+	// plan chooses ports, and folders under the run's own.
+	plan(run *footprint) (*plan, error)
 }
 
 // plan is all that it takes to start a cluster, or one of its nodes again.
@@ -25,7 +28,11 @@ type plan struct {
 	readyTimeout time.Duration
 	// routes, if the nodes were told to use any, carry all their traffic.
 	routes []links.Route
+	// sourceDir is a folder that containers must be able to read, or empty.
+	sourceDir string
 }
+
+func (p *plan) members() []*member { return slices.Concat(p.companions, p.nodes) }
 
 // member is one process of a cluster.
 type member struct {
@@ -46,9 +53,15 @@ type member struct {
 	setup   []string
 	command []string
 	env     []string
-	ready   probe
+	// image is for containers. It is empty if the run is to make one of the reference broker.
+	image string
+	// config says what command does, for a node of the reference broker.
+	config broker.Config
+	ready  probe
 	// readyTimeout of zero means the plan's.
 	readyTimeout time.Duration
+	// starting keeps it from being started twice.
+	starting sync.Mutex
 }
 
 // probe returns nil once a process serves.

@@ -2,10 +2,11 @@ package testbed
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"strconv"
-	"sync"
+	"sync/atomic"
 )
 
 const (
@@ -14,43 +15,64 @@ const (
 	// Ports lie below those that systems hand to outgoing connections, one of
 	// which could otherwise take the port of a node while it is down.
 	firstPort = 10240
-	portRange = 32768 - firstPort
+	portRange = (32768 - firstPort) / 2
 )
 
-// nextPort starts at random, to keep away from other runs, and then counts up,
-// so that no two clusters of this process share a port.
-var nextPort = struct {
-	sync.Mutex
-	offset int
-}{offset: rand.IntN(portRange)}
+// portsTried counts up from a random start, so that a port is not soon used again.
+var portsTried atomic.Uint32
 
-// freeAddresses returns loopback addresses on which nothing listens.
-func freeAddresses(n int) ([]string, error) {
-	nextPort.Lock()
-	defer nextPort.Unlock()
+func init() { portsTried.Store(rand.Uint32N(portRange)) }
+
+// ports are those of one run. A TCP port cannot be held open for a node that is
+// yet to start, or is down. So each is claimed by holding the UDP port portRange
+// above it, which every other brokerlab sees, and which ends with this one.
+type ports struct{ claims []io.Closer }
+
+// freeAddresses returns loopback addresses on which nothing listens, and that no other run has.
+func (p *ports) freeAddresses(n int) ([]string, error) {
 	var addresses []string
-	var lastErr error
+	var err error
 	for tries := 0; len(addresses) < n; tries++ {
 		if tries == portRange {
-			return nil, fmt.Errorf("finding a free port: %w", lastErr)
+			return nil, fmt.Errorf("finding a free port: %w", err)
 		}
-		nextPort.offset = (nextPort.offset + 1) % portRange
-		address := net.JoinHostPort(loopback, strconv.Itoa(firstPort+nextPort.offset))
-		listener, err := net.Listen("tcp", address)
-		if err == nil {
-			err = listener.Close()
-		}
-		if lastErr = err; err == nil {
-			addresses = append(addresses, address)
+		port := firstPort + int(portsTried.Add(1)%portRange)
+		if err = p.claim(port); err == nil {
+			addresses = append(addresses, loopbackAt(port))
 		}
 	}
 	return addresses, nil
 }
 
-func freeAddress() (string, error) {
-	addresses, err := freeAddresses(1)
+func (p *ports) freeAddress() (string, error) {
+	addresses, err := p.freeAddresses(1)
 	if err != nil {
 		return "", err
 	}
 	return addresses[0], nil
 }
+
+func (p *ports) claim(port int) error {
+	claim, err := net.ListenPacket("udp", loopbackAt(port+portRange))
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", loopbackAt(port))
+	if err == nil {
+		err = listener.Close()
+	}
+	if err != nil {
+		_ = claim.Close()
+		return err
+	}
+	p.claims = append(p.claims, claim)
+	return nil
+}
+
+func (p *ports) release() {
+	for _, claim := range p.claims {
+		_ = claim.Close()
+	}
+}
+
+func loopbackAt(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }

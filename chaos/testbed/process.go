@@ -2,12 +2,9 @@ package testbed
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,11 +16,11 @@ const (
 	logTailBytes = 4096
 )
 
-// process is one life of a member.
+// process is one life of a member, under any runner.
 type process struct {
 	label, log string
-	handle     *os.Process
-	asked      atomic.Bool
+	life
+	asked atomic.Bool
 
 	// exit, succeeded and excused may be read once exited is closed.
 	exited    chan struct{}
@@ -33,48 +30,27 @@ type process struct {
 	excused bool
 }
 
-// startProcess calls crashed if the process ends without being asked to.
-func startProcess(label string, command []string, m *member, d *disk, logPath string, crashed func(error)) (*process, error) {
+// startProcess calls crashed if the job ends without being asked to.
+func startProcess(r runner, j job, logPath string, crashed func(error)) (*process, error) {
 	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
-		return nil, fmt.Errorf("opening the log of %s: %w", label, err)
+		return nil, fmt.Errorf("opening the log of %s: %w", j.label, err)
 	}
-	defer func() { _ = log.Close() }()
-	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = m.dir, append(os.Environ(), m.env...), log, log
-	cmd.SysProcAttr = ownGroup()
-
-	p := &process{label: label, log: logPath, exited: make(chan struct{})}
-	started := make(chan error)
+	p := &process{label: j.label, log: logPath, exited: make(chan struct{})}
+	if p.life, err = r.start(j, log); err != nil {
+		_ = log.Close()
+		return nil, fmt.Errorf("starting %s: %w", j.label, err)
+	}
 	go func() {
-		// Linux kills the child when the thread that started it ends, so this
-		// goroutine keeps its thread for as long as the child lives.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		var startErr error
-		diskErr := d.run(cmd, func() {
-			if startErr = m.namespace.Do(cmd.Start); startErr == nil {
-				started <- nil
-				p.succeeded = cmd.Wait() == nil
-				// A script's children would outlive it.
-				killGroup(cmd.Process)
-				p.excused = d.excusesExit()
-			}
-		})
-		if startErr != nil || cmd.Process == nil {
-			started <- errors.Join(startErr, diskErr)
-			return
-		}
-		p.exit = fmt.Errorf("%s ended (%v)%s; see %s", label, cmd.ProcessState, lastWords(logPath), logPath)
+		var how string
+		how, p.succeeded = p.wait()
+		p.excused = j.disk.excusesExit()
+		p.exit = fmt.Errorf("%s ended (%s)%s; see %s", j.label, how, lastWords(logPath), logPath)
 		close(p.exited)
 		if !p.asked.Load() && !p.excused {
 			crashed(p.exit)
 		}
 	}()
-	if err := <-started; err != nil {
-		return nil, fmt.Errorf("starting %s: %w", label, err)
-	}
-	p.handle = cmd.Process
 	return p, nil
 }
 
@@ -91,7 +67,7 @@ func (p *process) alive() bool {
 func (p *process) end(ctx context.Context, grace time.Duration) error {
 	p.asked.Store(true)
 	if grace > 0 && p.alive() {
-		terminateGroup(p.handle)
+		p.terminate()
 		select {
 		case <-p.exited:
 		case <-time.After(grace):
@@ -99,13 +75,13 @@ func (p *process) end(ctx context.Context, grace time.Duration) error {
 		}
 	}
 	if p.alive() {
-		killGroup(p.handle)
+		p.kill()
 	}
 	select {
 	case <-p.exited:
 		return nil
 	case <-time.After(killTimeout):
-		return fmt.Errorf("%s, process %d, outlived a kill by %v", p.label, p.handle.Pid, killTimeout)
+		return fmt.Errorf("%s outlived a kill by %v", p.label, killTimeout)
 	}
 }
 

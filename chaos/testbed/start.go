@@ -51,7 +51,7 @@ func (c *Cluster) prepare(ctx context.Context, m *member) error {
 
 func (c *Cluster) runSetup(ctx context.Context, m *member) error {
 	// It passes by the faults of the disk, and all that it writes counts as synced.
-	p, err := startProcess("the setup of "+m.label, m.setup, m, &disk{}, c.logOf(m), func(error) {})
+	p, err := c.spawn(ctx, job{member: m, label: "the setup of " + m.label, command: m.setup, disk: &disk{}}, func(error) {})
 	if err != nil {
 		return err
 	}
@@ -69,34 +69,46 @@ func (c *Cluster) runSetup(ctx context.Context, m *member) error {
 }
 
 func (c *Cluster) start(ctx context.Context, m *member) error {
-	if err := c.spawn(m); err != nil {
+	if err := c.ensureRunning(ctx, m); err != nil {
 		return err
 	}
 	return c.await(ctx, m, m.ready)
 }
 
-func (c *Cluster) spawn(m *member) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		return fmt.Errorf("starting %s: the cluster is closed", m.label)
-	}
-	if p := c.running[m.label]; p != nil && p.alive() {
+func (c *Cluster) ensureRunning(ctx context.Context, m *member) error {
+	m.starting.Lock()
+	defer m.starting.Unlock()
+	if p := c.processOf(m); p != nil && p.alive() {
 		return nil
 	}
 	if err := c.links.SetDown(m.name, false); err != nil {
 		return fmt.Errorf("starting %s: %w", m.label, err)
 	}
-	p, err := startProcess(m.label, m.command, m, &m.disk, c.logOf(m), func(exit error) {
+	_, err := c.spawn(ctx, job{member: m, label: m.label, command: m.command, disk: &m.disk}, func(exit error) {
 		select {
 		case c.crashed <- exit:
 		default:
 		}
 	})
-	if err == nil {
-		c.running[m.label] = p
-	}
 	return err
+}
+
+// spawn starts a job where Close will find it.
+func (c *Cluster) spawn(ctx context.Context, j job, crashed func(error)) (*process, error) {
+	c.spawning.RLock()
+	defer c.spawning.RUnlock()
+	if c.closed {
+		return nil, fmt.Errorf("starting %s: the cluster is closed", j.label)
+	} else if ctx.Err() != nil {
+		return nil, fmt.Errorf("starting %s: %w", j.label, context.Cause(ctx))
+	}
+	p, err := startProcess(c.runner, j, c.logOf(j.member), crashed)
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.running[j.label] = p
+	}
+	return p, err
 }
 
 func (c *Cluster) processOf(m *member) *process {

@@ -27,6 +27,15 @@ func New() (*Namespace, error) {
 	return n, nil
 }
 
+// Of returns the namespace that another process is in.
+func Of(pid int) (*Namespace, error) {
+	handle, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", pid))
+	if err != nil {
+		return nil, fmt.Errorf("entering a container's network, which needs an engine that shares this kernel and a sleep command in the image: %w", err)
+	}
+	return &Namespace{handle: handle}, nil
+}
+
 func (n *Namespace) visit(f func() error) error {
 	return leaveHome(func() error { return enter(n.handle) }, f)
 }

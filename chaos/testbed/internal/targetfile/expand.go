@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
 // Placement is what the launcher chooses.
@@ -22,6 +24,9 @@ type Placement struct {
 	// Addresses are free ones, as many as Ports says.
 	Addresses []string
 	Settings  map[string]string
+	// Contained says that every process runs in its image. Image then replaces that of the nodes.
+	Contained bool
+	Image     string
 }
 
 // Ports returns how many ports a cluster of that many nodes takes.
@@ -39,7 +44,7 @@ func (f *File) Expand(p Placement) (companions, nodes []Process, err error) {
 		return nil, nil, f.fixedNodes.Errorf("the number of nodes is fixed at %d, but %d were asked for; pass --nodes %[1]d, or change fixed_nodes to nodes", f.Nodes, p.Nodes)
 	}
 	shared := scope{settings: p.Settings, used: map[string]bool{}, values: map[string]string{
-		"target_dir": f.dir, "cluster_id": p.ClusterID, "nodes": strconv.Itoa(p.Nodes), "replicas": strconv.Itoa(min(3, p.Nodes)),
+		"target_dir": f.Dir, "cluster_id": p.ClusterID, "nodes": strconv.Itoa(p.Nodes), "replicas": strconv.Itoa(min(3, p.Nodes)),
 	}}
 	var companionValues, nodeValues []map[string]string
 	for _, c := range f.companions {
@@ -58,23 +63,33 @@ func (f *File) Expand(p Placement) (companions, nodes []Process, err error) {
 		return nil, nil, err
 	}
 	for _, own := range nodeValues {
-		node, err := f.process(f.node, shared.with(own))
+		node, err := f.process(f.node, shared.with(own), p)
 		if err != nil {
 			return nil, nil, err
 		}
 		nodes = append(nodes, node)
 	}
 	if !shared.used["port"] && !shared.used["peers"] {
-		return nil, nil, f.node.command[0].Errorf("nothing tells the broker which port to serve on; use ${port} in its command, env or files")
+		return nil, nil, f.commandAt().Errorf("nothing tells the broker which port to serve on; use ${port} in its command, env or files")
+	}
+	if len(f.node.command) == 0 && !shared.used["dir"] {
+		return nil, nil, f.at.Errorf("nothing tells the image where to keep its data, and all else is gone after a restart; use ${dir} in its env or files")
 	}
 	for i, c := range f.companions {
-		companion, err := f.process(c, shared.with(companionValues[i]))
+		companion, err := f.process(c, shared.with(companionValues[i]), p)
 		if err != nil {
 			return nil, nil, err
 		}
 		companions = append(companions, companion)
 	}
 	return companions, nodes, f.checkSettingsUsed(shared)
+}
+
+func (f *File) commandAt() yamlfile.Position {
+	if len(f.node.command) == 0 {
+		return f.at
+	}
+	return f.node.command[0].Position
 }
 
 // place takes a folder and addresses for one process.
@@ -119,11 +134,14 @@ func (f *File) addPeers(shared scope, nodeValues []map[string]string) error {
 	return nil
 }
 
-func (f *File) process(from service, s scope) (p Process, err error) {
+func (f *File) process(from service, s scope, place Placement) (p Process, err error) {
 	p = Process{
 		Name: cmp.Or(from.name, s.values["id"]), Dir: s.values["dir"], Address: s.address("port"), Files: map[string]string{},
 		ReadyAddress: s.address(strings.TrimSuffix("port."+from.ready.port, ".")),
 		ReadyPath:    from.ready.httpPath, ReadyTimeout: cmp.Or(from.ready.timeout, defaultReadyTimeout),
+	}
+	if p.Image, err = f.imageOf(from, place); err != nil {
+		return p, err
 	}
 	for _, name := range from.ports {
 		p.OtherAddresses = append(p.OtherAddresses, s.address("port."+name))
@@ -140,15 +158,33 @@ func (f *File) process(from service, s scope) (p Process, err error) {
 			return p, err
 		}
 	}
-	if p.Setup, err = f.command(from.setup, s); err != nil {
+	if p.Setup, err = f.command(from.setup, s, place.Contained); err != nil {
 		return p, err
 	}
-	p.Command, err = f.command(from.command, s)
+	p.Command, err = f.command(from.command, s, place.Contained)
+	p.ReadsTargetDir = place.Contained && s.used["target_dir"]
 	return p, err
 }
 
+// imageOf gives a companion that names no image that of the nodes.
+func (f *File) imageOf(s service, p Placement) (string, error) {
+	image := cmp.Or(p.Image, f.node.image)
+	if s.name != "" {
+		image = cmp.Or(s.image, image)
+	}
+	switch {
+	case !p.Contained && len(s.command) == 0:
+		return "", f.at.Errorf("%s has only an image; give it a command, or use --runtime container", cmp.Or(s.name, "the target"))
+	case !p.Contained:
+		return "", nil
+	case image == "":
+		return "", f.at.Errorf("containers need an image; add the key image, or pass --image")
+	}
+	return image, nil
+}
+
 // command makes the program's path absolute, since it runs in its own folder.
-func (f *File) command(templates []template, s scope) ([]string, error) {
+func (f *File) command(templates []template, s scope, contained bool) ([]string, error) {
 	words, err := s.arguments(templates)
 	if err != nil || len(templates) == 0 {
 		return nil, err
@@ -163,7 +199,10 @@ func (f *File) command(templates []template, s scope) ([]string, error) {
 		return words, nil
 	}
 	if filepath.Base(program) != program && !filepath.IsAbs(program) {
-		program = filepath.Join(f.dir, program)
+		program, s.used["target_dir"] = filepath.Join(f.Dir, program), true
+	} else if contained {
+		// It is one of the image's programs.
+		return words, nil
 	}
 	words[0], err = exec.LookPath(program)
 	switch {

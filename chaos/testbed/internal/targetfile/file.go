@@ -13,6 +13,8 @@ import (
 // File is a target file whose keys have been checked.
 type File struct {
 	Name, BrokerVersion string
+	// Dir is the folder that holds the file.
+	Dir string
 	// Nodes is the default, or with fixedNodes the only number allowed.
 	Nodes int
 	// ShortTimers asks for the timers that Apache Kafka is launched with.
@@ -21,7 +23,6 @@ type File struct {
 	Settings map[string]string
 
 	at         yamlfile.Position
-	dir        string
 	firstID    int
 	fixedNodes *yamlfile.Position
 	peers      []entry
@@ -29,10 +30,14 @@ type File struct {
 	companions []service
 }
 
+// Image is the one that the file names for its nodes, if any.
+func (f *File) Image() string { return f.node.image }
+
 // service says how to run a node or a companion.
 type service struct {
 	// name is empty for a node.
 	name           string
+	image          string
 	setup, command []template
 	env, files     []entry
 	ports          []string
@@ -56,6 +61,10 @@ type Process struct {
 	Name           string
 	Dir, Address   string
 	Setup, Command []string
+	// Image is set for containers. Command may then be empty, for the image's own.
+	Image string
+	// ReadsTargetDir says that a container must see the folder of the target file.
+	ReadsTargetDir bool
 	// Env holds NAME=value.
 	Env []string
 	// Files are keyed by their absolute paths.

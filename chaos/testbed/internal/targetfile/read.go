@@ -35,7 +35,7 @@ func Read(path string) (*File, error) {
 	}
 	root := parsed.Root
 	f := &File{Nodes: 1, firstID: 1, Settings: map[string]string{}, at: yamlfile.Position{File: path, Line: max(1, root.Line)}}
-	if f.dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
+	if f.Dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	if root.Kind != yamlfile.Map {
@@ -88,6 +88,7 @@ func (f *File) readCompanion(field yamlfile.Field) error {
 
 func (s *service) keys() []key {
 	return []key{
+		{"image", text(&s.image)},
 		{"command", arguments(&s.command)},
 		{"setup", arguments(&s.setup)},
 		{"env", entries(&s.env, checkVariable)},
@@ -99,8 +100,8 @@ func (s *service) keys() []key {
 }
 
 func (s *service) check(at yamlfile.Position) error {
-	if len(s.command) == 0 {
-		return at.Errorf(`%s has no command; add one, such as command: [my-program, "--port=${port}"]`, cmp.Or(s.name, "the target"))
+	if len(s.command) == 0 && s.image == "" {
+		return at.Errorf(`%s has no command; add one, such as command: [my-program, "--port=${port}"], or an image`, cmp.Or(s.name, "the target"))
 	}
 	return nil
 }

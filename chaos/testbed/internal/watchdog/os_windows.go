@@ -1,0 +1,5 @@
+package watchdog
+
+import "syscall"
+
+func ownSession() *syscall.SysProcAttr { return nil }
