@@ -67,7 +67,7 @@ func launchLoaded(t *testing.T, acks client.Acks, partitions int) *loadedCluster
 	c.recording, err = history.NewWriter(&c.file, history.Header{Subscriptions: 1})
 	must(t, err)
 	c.load, err = loadgen.Start(ctx, driver, loadgen.Workload{
-		Topics: 1, Partitions: partitions, Producers: 2, Subscriptions: 1, Consumers: 1, Rate: 10_000,
+		Topics: 1, Partitions: partitions, Producers: 2, Subscriptions: 1, Consumers: 1, Rate: 10_000, Delivery: history.AtLeastOnce,
 		Duration: time.Hour, Drain: time.Minute, SizeBytes: messageBytes, BufferBytes: 256 << 10,
 	}, c.recording, io.Discard)
 	must(t, err)

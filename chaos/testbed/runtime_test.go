@@ -49,7 +49,7 @@ func checkLives(t *testing.T, o testbed.Options) diskRig {
 	})
 	r.write("unsynced", 0, 5)
 	restart(r.Stop)
-	if r.damage("1", chaos.PowerCut); r.read("unsynced") != 5 {
+	if r.damage(chaos.PowerCut); r.read("unsynced") != 5 {
 		t.Error("a stop did not sync")
 	}
 	restart(func(ctx context.Context, node string) error { return errors.Join(r.Kill(ctx, node), r.Wipe(ctx, node)) })

@@ -50,9 +50,9 @@ files:
 	program, _ := exec.LookPath("go")
 	want := []Process{{
 		Name: "store", Dir: filepath.Join("d", "companion-store"), Address: "h:100", Command: []string{program, "100", "101"},
-		Files: map[string]string{}, ReadyAddress: "h:101", ReadyPath: "/up", ReadyTimeout: 5 * time.Second,
+		Files: map[string]string{}, ReadyAddress: "h:101", ReadyPath: "/up", ReadyTimeout: 5 * time.Second, OtherAddresses: []string{"h:101"},
 	}, {
-		Name: "1", Dir: filepath.Join("d", "node-1"), Address: "h:104", ReadyAddress: "h:104", ReadyTimeout: time.Minute,
+		Name: "1", Dir: filepath.Join("d", "node-1"), Address: "h:104", ReadyAddress: "h:104", ReadyTimeout: time.Minute, OtherAddresses: []string{"h:105"},
 		Setup:   []string{program, "C", "2", "2"},
 		Command: []string{program, "h:104", "--set=a=1", "--set=b=two words", "${kept} $HOME", ""},
 		Env:     []string{"A=${port} stays", "B=else", "C=1"},
