@@ -50,10 +50,33 @@ func (m *Machine) Commit(step *coordinator.Step, req Commit) {
 			bytes += len(key) + len(value)
 		}
 	}
-	if bytes > maxCommitBytes {
+	if bytes > maxCommitBytes || bytes > 0 && m.outgrows(req) {
 		step.Records = slices.Delete(step.Records, before, len(step.Records))
 		Refuse(req.Offsets, kerr.InvalidCommitOffsetSize)
 	}
+}
+
+// outgrows reports whether a commit adds so many offsets that deleting the group would make
+// too large a batch. The limit on partitions bounds all of that but the repeats of the group's id.
+func (m *Machine) outgrows(req Commit) bool {
+	g := m.groups[req.Group]
+	if g == nil {
+		return false
+	}
+	room := maxGroupBytes/max(len(g.id), 1) - len(g.offsets)
+	for _, offsets := range g.pending {
+		room -= len(offsets)
+	}
+	if room >= len(req.Offsets) {
+		return false
+	}
+	added := 0
+	for _, asked := range req.Offsets {
+		if _, committed := g.offsets[asked.Partition]; asked.Err == nil && !committed && !g.isPending(asked.Partition) {
+			added++
+		}
+	}
+	return added > max(room, 0)
 }
 
 // Refuse gives err to every offset, unless it is nil.

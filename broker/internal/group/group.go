@@ -85,8 +85,12 @@ type profile struct {
 	protocols                        []Protocol
 }
 
-func (p *profile) bytes() int {
+// bytes counts a member that has this profile and instanceID, which may be nil.
+func (p *profile) bytes(instanceID *string) int {
 	total := len(p.clientID)
+	if instanceID != nil {
+		total += len(*instanceID)
+	}
 	for _, protocol := range p.protocols {
 		total += len(protocol.Name) + len(protocol.Metadata)
 	}
@@ -110,7 +114,7 @@ func (r *roster) enter(mem *member) {
 	for _, protocol := range mem.protocols {
 		put(&r.offered, protocol.Name, r.offered[protocol.Name]+1)
 	}
-	r.bytes += len(mem.id) + mem.bytes()
+	r.bytes += len(mem.id) + mem.bytes(mem.instanceID)
 }
 
 func (r *roster) strike(mem *member) {
@@ -123,7 +127,7 @@ func (r *roster) strike(mem *member) {
 			delete(r.offered, protocol.Name)
 		}
 	}
-	r.bytes -= len(mem.id) + mem.bytes()
+	r.bytes -= len(mem.id) + mem.bytes(mem.instanceID)
 }
 
 func (r *roster) oldestFirst() []*member {

@@ -99,7 +99,7 @@ func (m *Machine) join(step *coordinator.Step, g *group, req Join, reply func(Jo
 		}
 	}
 	said := req.profile()
-	if !m.hasRoom(g, known, &said) {
+	if !m.hasRoom(g, known, said.bytes(req.InstanceID)) {
 		m.dismiss(step, g, req.MemberID)
 		return kerr.GroupMaxSizeReached
 	}
@@ -120,10 +120,10 @@ func (m *Machine) join(step *coordinator.Step, g *group, req Join, reply func(Jo
 }
 
 // hasRoom counts only those who have rejoined during a rebalance, since the rest may be dead.
-func (m *Machine) hasRoom(g *group, known *member, said *profile) bool {
-	total := g.bytes + said.bytes()
+func (m *Machine) hasRoom(g *group, known *member, wantedBytes int) bool {
+	total := g.bytes + wantedBytes
 	if known != nil {
-		total -= known.bytes()
+		total -= known.bytes(known.instanceID)
 	}
 	switch {
 	case total > maxGroupBytes:

@@ -17,8 +17,8 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 )
 
-// maxRecordsPerTick ends a Tick early, so that much expiring at once makes several batches.
-const maxRecordsPerTick = 1000
+// maxTickBytes ends a Tick early, so that much expiring at once makes several batches.
+const maxTickBytes = 64 << 10
 
 // Topics returns the topic that has a name now, or nil.
 type Topics func(name string) *controller.Topic
@@ -78,12 +78,16 @@ func (m *Machine) Deadline() time.Time { return m.timers.next() }
 
 // Tick implements coordinator.Machine.
 func (m *Machine) Tick(step *coordinator.Step) {
-	for len(step.Records) < maxRecordsPerTick {
+	for bytes := 0; bytes < maxTickBytes; {
 		due := m.timers.takeDue(step.Now)
 		if due == nil {
 			return
 		}
+		before := len(step.Records)
 		due.fire(step)
+		for _, record := range step.Records[before:] {
+			bytes += len(record.Key) + len(record.Value)
+		}
 	}
 }
 

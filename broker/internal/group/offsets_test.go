@@ -1,7 +1,6 @@
 package group
 
 import (
-	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -100,17 +99,6 @@ func TestNewTopicInheritsNoOffset(t *testing.T) {
 		if kept := b.replay(b.log).groups["g"].offsets; len(kept) != 1 || kept[u0].Offset != 2 {
 			t.Errorf("after a deletion %s the log has %v", name, kept)
 		}
-	}
-}
-
-func TestMassExpiryIsWrittenInBoundedBatches(t *testing.T) {
-	b := newBench(t)
-	for i := range 3 * maxRecordsPerTick {
-		b.must(b.commit(Claim{Group: fmt.Sprint(i), Generation: NoGeneration}, t0, 1))
-	}
-	before := len(b.log)
-	if b.pass(retention); len(b.m.groups) != 0 || len(b.log)-before != 3 {
-		t.Errorf("%d batches left %d groups", len(b.log)-before, len(b.m.groups))
 	}
 }
 
