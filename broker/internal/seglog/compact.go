@@ -64,6 +64,9 @@ func (l *Log) Compact(c Compaction) (more bool, err error) {
 
 // planPass returns nil if no pass is due.
 func (l *Log) planPass(c Compaction) (*pass, error) {
+	// In the middle of a cut, a roll would make a second segment for the file that the cut begins.
+	l.upkeepMu.Lock()
+	defer l.upkeepMu.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.down != nil || len(l.segments) == 0 {

@@ -2,6 +2,7 @@ package seglog
 
 import (
 	"errors"
+	"io/fs"
 	"path"
 	"slices"
 
@@ -115,7 +116,8 @@ func (l *Log) removeFilesPast(c cut, end int64) error {
 	for _, name := range names {
 		id, suffix := parseFileName(name)
 		if suffix == abortedSuffix && (id.base >= end || c == cut{}) || (suffix == segmentSuffix || suffix == indexSuffix) && c.removes(id.base) {
-			if err := disk.Remove(path.Join(l.dir, name)); err != nil {
+			// A pass that the cut has interrupted removes its own file meanwhile.
+			if err := disk.Remove(path.Join(l.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}

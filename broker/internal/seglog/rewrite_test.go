@@ -3,6 +3,7 @@ package seglog
 import (
 	"bytes"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -139,7 +140,11 @@ func TestCompactionRunsBesideEverythingElse(t *testing.T) {
 	limits := make(chan int64)
 	running.Go(func() {
 		for limit := range limits {
-			if _, err := l.Compact(eager(limit, limit)); err != nil {
+			c := eager(limit, limit)
+			if limit%2 == 0 {
+				c.MaxLagMillis = math.MinInt64 // which seals the active segment
+			}
+			if _, err := l.Compact(c); err != nil {
 				t.Error(err)
 			}
 		}
