@@ -27,6 +27,8 @@ type Update struct {
 	Start, HighWatermark int64
 	// CopiedTo ends what every replica, in sync or not, is known to have.
 	CopiedTo int64
+	// Sparse lets the records' offsets have gaps.
+	Sparse bool
 	// Diverged means that the follower holds records which the leader does not.
 	// The last epoch that they may share is DivergedEpoch, which in the leader's
 	// log ends at DivergedEnd. If that is seglog.NoEpoch, the leader's log does
@@ -162,7 +164,7 @@ func (f *Feed) Next(maxBytes int64, idle bool) (u Update, records vfs.Span, foun
 			slice.Span.Release()
 			return u, records, false
 		}
-		records, f.asked = slice.Span, false
+		records, u.Sparse, f.asked = slice.Span, slice.Sparse, false
 	case u.Start == f.sent.Start && (!idle || u.HighWatermark == f.sent.HighWatermark && u.CopiedTo == f.sent.CopiedTo):
 		return u, records, false
 	}

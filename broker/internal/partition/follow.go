@@ -57,7 +57,7 @@ func (p *Partition) Follow(leader int32, u Update, records []byte) error {
 		p.set.options.Logger.Info("a follower starts again from its leader's first record", "log", p.dir(), "from", at.End, "to", u.Start)
 		err = p.log.Reset(u.Start)
 	case len(records) > 0:
-		err = p.appendFetched(records, r)
+		err = p.appendFetched(records, seglog.Source{Epoch: r.epoch, Sparse: u.Sparse})
 	}
 	if errors.Is(err, batch.ErrDamaged) {
 		return fmt.Errorf("node %d sent records for %s that do not continue it: %w", leader, p.dir(), err)
@@ -102,8 +102,8 @@ func (p *Partition) dropDiverged(u Update) error {
 	return drop(end)
 }
 
-func (p *Partition) appendFetched(records []byte, r *role) error {
-	if err := p.log.AppendReplicated(records, r.epoch, p.set.nowMillis()); err != nil {
+func (p *Partition) appendFetched(records []byte, source seglog.Source) error {
+	if err := p.log.AppendReplicated(records, source, p.set.nowMillis()); err != nil {
 		return err
 	}
 	p.syncAsConfigured(p.log.EndOffset())

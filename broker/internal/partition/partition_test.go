@@ -200,3 +200,25 @@ func TestOldRecordsAndProducersExpire(t *testing.T) {
 		}
 	})
 }
+
+func TestACheckpointsSyncHoldsUpNoWriteOrRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := vfs.NewMem()
+		p := open(t, disk, map[string]string{"segment.bytes": "1024"})
+		outcomes, syncs := gateSyncs(disk)
+		defer close(outcomes)
+		for range 100 {
+			receipt := add(t, p, one())
+			synctest.Wait()
+			slice, _, err := p.Read(Consumer{}, receipt.BaseOffset, 1<<20, true)
+			if err != nil || slice.Span.Len() == 0 || !receipt.Pending.None() {
+				t.Fatalf("offset %d: %+v, %v", receipt.BaseOffset, receipt, err)
+			}
+			slice.Span.Release()
+			if syncs.Load() > 0 {
+				return
+			}
+		}
+		t.Error("no sync began")
+	})
+}

@@ -79,6 +79,7 @@ func appendAnswers(b []byte, answers []answer) []byte {
 		b = kbin.AppendInt64(b, u.Start)
 		b = kbin.AppendInt64(b, u.HighWatermark)
 		b = kbin.AppendInt64(b, u.CopiedTo)
+		b = kbin.AppendBool(b, u.Sparse)
 		b = kbin.AppendBool(b, u.Diverged)
 		b = kbin.AppendInt32(b, u.DivergedEpoch)
 		b = kbin.AppendInt64(b, u.DivergedEnd)
@@ -94,7 +95,7 @@ func readAnswers(frame []byte, into []answer) (answers []answer, records []byte,
 	for n := r.ArrayLen(); n > 0 && r.Ok(); n-- {
 		f := readFetch(&r)
 		a := answer{f.id, partition.Update{
-			To: f.at, Start: r.Int64(), HighWatermark: r.Int64(), CopiedTo: r.Int64(),
+			To: f.at, Start: r.Int64(), HighWatermark: r.Int64(), CopiedTo: r.Int64(), Sparse: r.Bool(),
 			Diverged: r.Bool(), DivergedEpoch: r.Int32(), DivergedEnd: r.Int64(),
 		}, r.Int32()}
 		if a.recordBytes < 0 {

@@ -23,7 +23,7 @@ var changes = map[string]struct {
 	"reset inside":                  {func(l *Log) error { return l.Reset(6) }, 6, 6},
 	"reset upwards":                 {func(l *Log) error { return l.Reset(20) }, 20, 20},
 	"replicate": {func(l *Log) error {
-		err := l.AppendReplicated(placed(14, 20, 0), 0, 0)
+		err := l.AppendReplicated(placed(14, 20, 0), Source{}, 0)
 		return errors.Join(err, l.Sync())
 	}, 4, 20},
 }

@@ -209,7 +209,7 @@ func copyLog(t *testing.T, follower, leader *Log, maxBytes int64) {
 	for follower.EndOffset() < leader.EndOffset() {
 		slice, err := leader.Read(Query{Offset: follower.EndOffset(), Limit: math.MaxInt64, MaxBytes: maxBytes, AtLeastOne: true})
 		must(t, err)
-		must(t, follower.AppendReplicated(bytesOf(t, slice.Span), math.MaxInt32, 0))
+		must(t, follower.AppendReplicated(bytesOf(t, slice.Span), Source{math.MaxInt32, slice.Sparse}, 0))
 	}
 }
 

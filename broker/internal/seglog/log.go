@@ -147,7 +147,7 @@ func (l *Log) write(batches []byte, nowMillis int64) error {
 	} else if err != nil {
 		return l.failLocked(err)
 	}
-	if active.size == 0 {
+	if active.writtenMillis = nowMillis; active.size == 0 {
 		active.begunMillis = nowMillis
 	}
 	pages := len(l.aborted.newest) / abortedPerPage

@@ -88,7 +88,7 @@ func (m *model) replicate(t *rapid.T) {
 	for _, b := range m.extend(t, offset) {
 		data = append(data, batchtest.Encode(b)...)
 	}
-	err := m.log.AppendReplicated(data, m.epoch, 0)
+	err := m.log.AppendReplicated(data, Source{Epoch: m.epoch}, 0)
 	must(t, err)
 }
 

@@ -30,6 +30,8 @@ type Slice struct {
 	Backlog int64
 	// Aborted has every aborted transaction with a record in Span, and none that ended before Offset.
 	Aborted []Aborted
+	// Sparse means that compaction may have left gaps in the offsets.
+	Sparse bool
 }
 
 // Read finds batches within one segment, and reads none of their records.
@@ -61,7 +63,7 @@ func (l *Log) Read(q Query) (Slice, error) {
 	if begin == end {
 		return Slice{}, nil // Compaction has left nothing before the limit.
 	}
-	slice := Slice{Backlog: end - begin}
+	slice := Slice{Backlog: end - begin, Sparse: l.cleaning.sparse}
 	if min(q.Limit, l.end.Load()) > s.next {
 		slice.Backlog = math.MaxInt64
 	}

@@ -95,7 +95,7 @@ func (l *Log) listSegments(files layout, nowMillis int64) error {
 		if len(l.segments) > 0 {
 			l.active().next = id.base
 		}
-		s := &segment{segmentID: id, file: l.options.Files.Handle(l.segmentName(id, segmentSuffix)), begunMillis: nowMillis}
+		s := &segment{segmentID: id, file: l.options.Files.Handle(l.segmentName(id, segmentSuffix)), begunMillis: nowMillis, writtenMillis: nowMillis}
 		l.segments = append(l.segments, s)
 		err := s.file.Use(func(f vfs.File) (err error) {
 			s.size, err = f.Size()
@@ -146,7 +146,7 @@ func (l *Log) verify(s *segment, nowMillis int64) error {
 		return err
 	}
 	*s = *s.resumed(kept-1, last)
-	s.begunMillis, s.saved = nowMillis, kept
+	s.begunMillis, s.writtenMillis, s.saved = nowMillis, nowMillis, kept
 	if s.size > 0 {
 		if s.firstTimestamp, err = s.readFirstTimestamp(); err != nil {
 			return err

@@ -6,15 +6,22 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/batch"
 )
 
+// Source is the leader that batches come from.
+type Source struct {
+	Epoch int32
+	// Sparse is the leader's Slice.Sparse. Without it a gap is damage, which no checksum
+	// would show, since none covers a batch's offset.
+	Sparse bool
+}
+
 // AppendReplicated stores whole batches from a leader's log as they are. If one is
-// damaged, goes back in the log, or has an epoch below its predecessor's or
-// above maxEpoch, nothing is written and the error wraps batch.ErrDamaged.
-// Offsets may have gaps, since the leader may have compacted them.
+// damaged, is out of place in the log, or has an epoch below its predecessor's or
+// above the source's, nothing is written and the error wraps batch.ErrDamaged.
 // A log with no records also takes a first batch that its end lies inside.
 // After any other error, some of the batches may have been appended.
-func (l *Log) AppendReplicated(data []byte, maxEpoch int32, nowMillis int64) error {
+func (l *Log) AppendReplicated(data []byte, source Source, nowMillis int64) error {
 	// Only the caller moves the tip, so readers need not wait for the checksums.
-	hasGaps, err := l.checkReplicated(data, maxEpoch)
+	hasGaps, err := l.checkReplicated(data, source)
 	if err == nil && hasGaps {
 		err = l.allowGaps()
 	}
@@ -73,7 +80,7 @@ func fittingBytes(batches batch.Batch, room int64) int64 {
 	return n
 }
 
-func (l *Log) checkReplicated(data []byte, maxEpoch int32) (hasGaps bool, err error) {
+func (l *Log) checkReplicated(data []byte, source Source) (hasGaps bool, err error) {
 	if err := l.Err(); err != nil {
 		return false, err
 	}
@@ -83,11 +90,11 @@ func (l *Log) checkReplicated(data []byte, maxEpoch int32) (hasGaps bool, err er
 		switch {
 		case err != nil:
 			return false, fmt.Errorf("replicating offset %d: %w", end, err)
-		case b.BaseOffset() < end && (!empty || !b.Straddles(end)):
+		case b.BaseOffset() < end && (!empty || !b.Straddles(end)), b.BaseOffset() > end && !source.Sparse:
 			return false, fmt.Errorf("replicating offset %d: %w: it begins at %d", end, batch.ErrDamaged, b.BaseOffset())
-		case b.LeaderEpoch() < epoch || b.LeaderEpoch() > maxEpoch:
+		case b.LeaderEpoch() < epoch || b.LeaderEpoch() > source.Epoch:
 			return false, fmt.Errorf("replicating offset %d: %w: its epoch %d is not between %d and %d",
-				end, batch.ErrDamaged, b.LeaderEpoch(), epoch, maxEpoch)
+				end, batch.ErrDamaged, b.LeaderEpoch(), epoch, source.Epoch)
 		}
 		hasGaps = hasGaps || b.BaseOffset() > end
 		epoch, end, data = b.LeaderEpoch(), b.NextOffset(), data[len(b):]

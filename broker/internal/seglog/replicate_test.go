@@ -31,7 +31,7 @@ func stored(t *testing.T, l *Log) (data []byte) {
 
 func replicate(t *testing.T, l *Log, data []byte) {
 	t.Helper()
-	err := l.AppendReplicated(data, 100, 0)
+	err := l.AppendReplicated(data, Source{Epoch: 100}, 0)
 	must(t, err)
 }
 
@@ -45,7 +45,7 @@ func TestReplicationWritesOncePerSegment(t *testing.T) {
 		}
 		return nil
 	})
-	err := l.AppendReplicated(placed(1, 8, 0), 0, 0)
+	err := l.AppendReplicated(placed(1, 8, 0), Source{}, 0)
 	rolled := l.WantsCheckpoint()
 	if err != nil || !rolled || writes != 3 || !bytes.Equal(stored(t, l), placed(0, 8, 0)) {
 		t.Errorf("%d writes, rolled %t: %v", writes, rolled, err)
@@ -72,6 +72,7 @@ func TestBadReplicatedDataChangesNothing(t *testing.T) {
 		"torn header":   placed(2, 4, 3)[:numberedBytes+20],
 		"zeros":         append(placed(2, 3, 3), make([]byte, 100)...),
 		"repeat":        placed(1, 3, 3),
+		"gap":           append(placed(2, 3, 3), placed(4, 5, 3)...),
 		"overlap":       straddling,
 		"old epoch":     placed(2, 3, 2),
 		"falling epoch": append(placed(2, 3, 4), placed(3, 4, 3)...),
@@ -79,7 +80,7 @@ func TestBadReplicatedDataChangesNothing(t *testing.T) {
 	} {
 		l := reopen(t, vfs.NewMem(), 1<<20)
 		replicate(t, l, placed(0, 2, 3))
-		if err := l.AppendReplicated(data, 5, 0); !errors.Is(err, batch.ErrDamaged) || !bytes.Equal(stored(t, l), placed(0, 2, 3)) {
+		if err := l.AppendReplicated(data, Source{Epoch: 5}, 0); !errors.Is(err, batch.ErrDamaged) || !bytes.Equal(stored(t, l), placed(0, 2, 3)) {
 			t.Errorf("%s: got %v, and an end of %d", name, err, l.EndOffset())
 		}
 		replicate(t, l, placed(2, 3, 3))

@@ -81,7 +81,8 @@ func (p *pass) swap(group []*segment, out *segment) (swapped bool, err error) {
 	if err := l.syncBelow(l.end.Load()); err != nil {
 		return false, err
 	}
-	out.recent, out.begunMillis = nil, group[len(group)-1].begunMillis
+	last := group[len(group)-1]
+	out.recent, out.begunMillis, out.writtenMillis = nil, last.begunMillis, last.writtenMillis
 	err = l.checkpointNow(func() {
 		l.segments = slices.Replace(l.segments, at, at+len(group), out)
 		l.cleaning.sparse = true

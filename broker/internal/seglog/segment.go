@@ -22,11 +22,12 @@ type location struct{ offset, position int64 }
 // batch ends at next, where the following segment begins.
 type segment struct {
 	segmentID
-	file        *vfs.Handle
-	next        int64
-	size        int64
-	begunMillis int64
-	recent      []location // the newest batches, in the active segment only
+	file   *vfs.Handle
+	next   int64
+	size   int64
+	recent []location // the newest batches, in the active segment only
+	// The times of the first write and the last, or else of recovery, stand in for missing timestamps.
+	begunMillis, writtenMillis int64
 
 	// The index is loaded on demand, and a sealed segment's is dropped when idle.
 	index index
@@ -67,6 +68,15 @@ func (s *segment) readFirstTimestamp() (int64, error) {
 	header := make(batch.Batch, batch.HeaderBytes)
 	err := s.file.Read(header, 0)
 	return header.MaxTimestamp(), err
+}
+
+// hollow reports whether compaction has left only empty batches. It needs the latest timestamp to be known.
+func (s *segment) hollow() (bool, error) {
+	if s.maxTimestamp != batch.NoTimestamp {
+		return false, nil
+	}
+	begin, _, err := s.seek(0, func(header batch.Batch, _ int64) bool { return header.RecordCount() > 0 })
+	return begin == s.size, err
 }
 
 // extend accounts for a batch that lies at the end of the file.

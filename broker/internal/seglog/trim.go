@@ -104,26 +104,35 @@ func (l *Log) RetainedFrom(keep Retention, limit, nowMillis int64) (int64, error
 			break
 		}
 		total -= s.size
-		if keep.Bytes < 0 || total < keep.Bytes {
-			if expired, err := l.expired(s, keep.Millis, nowMillis); err != nil || !expired {
+		if keep.Bytes >= 0 && total >= keep.Bytes {
+			from = s.next
+			continue
+		}
+		if keep.Millis < 0 {
+			break
+		}
+		switch expired, err := l.expired(s, keep.Millis, nowMillis); {
+		case err != nil:
+			return from, err
+		case expired:
+			from = s.next
+		default:
+			// One without records has lost its age, and goes when a later one does.
+			if hollow, err := s.hollow(); err != nil || !hollow {
 				return from, err
 			}
 		}
-		from = s.next
 	}
 	return from, nil
 }
 
 func (l *Log) expired(s *segment, keepMillis, nowMillis int64) (bool, error) {
-	if keepMillis < 0 {
-		return false, nil
-	}
 	latest, err := l.maxTimestamp(s)
 	if err != nil {
 		return false, err
 	}
 	if latest == batch.NoTimestamp {
-		latest = s.begunMillis
+		latest = s.writtenMillis
 	}
 	return nowMillis-latest > keepMillis, nil
 }

@@ -3,6 +3,7 @@ package seglog
 import (
 	"testing"
 
+	"github.com/brokerlab/brokerlab/broker/internal/batch"
 	"github.com/brokerlab/brokerlab/broker/internal/batch/batchtest"
 	"github.com/brokerlab/brokerlab/broker/internal/producer"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
@@ -79,5 +80,36 @@ func TestDestroyWaitsForSpans(t *testing.T) {
 	bytesOf(t, pinned.Span)
 	if names, _ := disk.List("."); len(names) > 0 || disk.OpenFiles() > 0 {
 		t.Errorf("%v remain, and %d files are open", names, disk.OpenFiles())
+	}
+}
+
+func TestRecordsWithoutTimestampsAgeFromTheLastWrite(t *testing.T) {
+	l := reopen(t, vfs.NewMem(), 1<<20)
+	for _, now := range []int64{100, 200} {
+		_, err := l.Append(batchtest.Encode(batchtest.Values(batch.NoTimestamp, "v")), 0, producer.Terms{}, now)
+		must(t, err)
+	}
+	for now, want := range map[int64]int64{250: 0, 251: 2} {
+		if got, err := l.RetainedFrom(Retention{-1, 50}, 2, now); got != want || err != nil {
+			t.Errorf("at %d: got %d, want %d: %v", now, got, want, err)
+		}
+	}
+}
+
+func TestASegmentThatCompactionEmptiedHoldsNoOtherBack(t *testing.T) {
+	disk := vfs.NewMem()
+	l := reopen(t, disk, 1)
+	for _, timestamp := range []int64{10, 20, 1000} {
+		add(t, l, 0, batchtest.Values(timestamp, "of one key"))
+	}
+	compact(t, l, eager(3, 1000))
+	must(t, l.Close())
+	l, err := Open(dir, optionsFor(disk, 1), 1000)
+	must(t, err)
+	// It goes no sooner than the next, since a consumer may still stand in it.
+	for keep, want := range map[int64]int64{980: 0, 979: 2} {
+		if got, err := l.RetainedFrom(Retention{-1, keep}, 3, 1000); got != want || err != nil {
+			t.Errorf("keeping %d ms: got %d, want %d: %v", keep, got, want, err)
+		}
 	}
 }

@@ -106,7 +106,7 @@ func (l *Log) planStump(offset int64) (i int, stump *segment, err error) {
 		return 0, nil, err
 	}
 	stump = newSegment(s.segmentID, s.file)
-	stump.begunMillis = s.begunMillis
+	stump.begunMillis, stump.writtenMillis = s.begunMillis, s.writtenMillis
 	for n, e := range slices.Backward(s.index) {
 		if n > 0 && e.offset <= offset {
 			stump.index = slices.Clone(s.index[:n])
