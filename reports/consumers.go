@@ -35,7 +35,7 @@ func (r run) BacklogSentences() []string {
 	if shown := len(r.Timeline[0].Backlog); shown < r.Load.Subscriptions {
 		sentences = append(sentences, fmt.Sprintf("Only the first %d of %d subscriptions have a line of their own.", shown, r.Load.Subscriptions))
 	}
-	return append(sentences, "What the broker has yet to take is a line apart.")
+	return append(sentences, "The dashed line counts those that were due and not yet "+r.ackedWord()+".")
 }
 
 // BacklogFigure draws each subscription's backlog, and the producers'.

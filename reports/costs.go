@@ -30,14 +30,14 @@ func (r run) CostFigures() []keyFigure {
 		return nil
 	}
 	gap, of := r.costliest(func(c *result.Cost) int64 { return max(worstPartition(c).US, c.NoWrites.US) })
-	longest, where := worstPartition(gap), "in the worst partition; "
+	longest, where := worstPartition(gap), "in the worst partition"
 	if gap.Stalled > 0 {
-		where = r.stalledText(gap) + " stalled; "
+		where += "; " + r.stalledText(gap) + " stalled"
 	}
 	if gap.NoWrites.US > longest.US {
 		longest = gap.NoWrites
 	}
-	figures := []keyFigure{timeFigure("Time without writes", gapText(gap, longest), of+where+"all at once, "+gapText(gap, gap.NoWrites))}
+	figures := []keyFigure{timeFigure("Time without writes", gapText(gap, longest), of+where+"; "+gapText(gap, gap.NoWrites)+" in all at once")}
 
 	recovery, of := r.costliest(func(c *result.Cost) int64 {
 		// One that was not overcome outranks any time, and one that cannot be judged ranks last.
@@ -62,7 +62,7 @@ func (r run) costliest(measure func(*result.Cost) int64) (worst *result.Cost, of
 	for i, f := range r.Faults {
 		if f.Cost != nil && (worst == nil || measure(f.Cost) > measure(worst)) {
 			if worst = f.Cost; len(r.Faults) > 1 {
-				of = fmt.Sprintf("fault %d: ", i+1)
+				of = fmt.Sprintf("fault %d (%s): ", i+1, f.Cause)
 			}
 		}
 	}
@@ -195,7 +195,7 @@ func (r run) CostDefinitions() []string {
 		"Time without writes is the longest that a message waited while nothing was " + r.ackedWord() + ", in any partition or in one. A > marks one that never ended.",
 		"Time to recover runs from the fault's start until the last late message arrived, and so the backlog was cleared. It needs a calm second after the fault is healed, with no message late or missing.",
 		late + ".",
-		"Worst latency is of the messages that were due from the fault's start until that calm second.",
+		"Worst latency is of the messages that the fault caught in flight, or that were due from then until that calm second.",
 	}, definitions...)
 }
 

@@ -64,7 +64,7 @@ type faultRow struct {
 
 // FaultColumns name the cells of FaultRows.
 func (r run) FaultColumns() []string {
-	return []string{"Seconds", "No writes", "Worst partition", "Recovery", "Worst latency", "Lost", "Repeated"}
+	return []string{"Seconds", "No writes at all", "None in a partition", "Recovery", "Worst latency", "Lost", "Repeated"}
 }
 
 // FaultRows lists every fault, with what it cost.
@@ -145,16 +145,16 @@ func (r run) faultNotes(f result.Fault) (notes []string) {
 		notes = append(notes, asSentence(recoveryNote(c)))
 	}
 	if c.Shared {
-		notes = append(notes, "It overlaps another fault, so its times are not its alone.")
+		notes = append(notes, "It overlaps another fault, so its figures are not its alone.")
 	}
 	return notes
 }
 
-// PartitionGapTable lists the longest gaps of each fault that stalled a partition.
+// PartitionGapTable lists the longest gaps of each fault or, where there are many, of each that stalled a partition.
 func (r run) PartitionGapTable() table {
 	t := table{Head: []string{"Fault", "Topic", "Partition", "From, s", "No writes"}}
 	for i, f := range r.Faults {
-		if f.Cost == nil || f.Cost.Stalled == 0 && f.Cost.Recovery != result.NoBaseline {
+		if f.Cost == nil || f.Cost.Stalled == 0 && !r.FewFaults() {
 			continue
 		}
 		for _, p := range f.Cost.Partitions {

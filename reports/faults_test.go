@@ -41,7 +41,7 @@ func TestEveryFormatLeadsWithWhatAFailoverCost(t *testing.T) {
 	for name, text := range render(t, failoverRun()).byFormat() {
 		t.Run(name, func(t *testing.T) {
 			wantText(t, between(t, flat(text), "Time without writes", passingRun().Promise[0]),
-				"1.62", "2 of 6 partitions stalled; all at once, 41.0 ms", "1.87", "publish 1.64 s, end to end 1.79 s", "Messages lost", "none repeated")
+				"1.62", "2 of 6 partitions stalled; 41.0 ms in all at once", "1.87", "publish 1.64 s, end to end 1.79 s", "Messages lost", "none repeated")
 			wantText(t, flat(text), "kill node 2 (leader)", "the longest pause was 250 ms, at 6.00 s")
 		})
 	}

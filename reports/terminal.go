@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/reports/internal/format"
@@ -85,6 +86,13 @@ func (t *terminal) verdict(outcome status, headline string, reasons []string) {
 
 func (t *terminal) faults(r run) {
 	t.part("Faults", r.FaultSentence())
+	if len(r.Faults) > 1 && r.FewFaults() && r.Costed() {
+		for i, f := range r.Faults {
+			if timed(f) {
+				t.paragraph("  ", fmt.Sprintf("%s, at %.2f s", r.faultTitle(i), f.StartS))
+			}
+		}
+	}
 	for _, f := range r.CostFigures() {
 		t.finding(neutral, f.Name+": "+f.amount(), f.Note)
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/brokerlab/brokerlab/linearizability"
 )
 
+// historyRounding is how much earlier than it was a time may read in the history.
+const historyRounding = time.Microsecond
+
 // faultsOf lists each of the scenario's faults once, with the messages that the
 // checker charged to it, and then whatever else the history holds, in order of time.
 func faultsOf(records []chaos.Record, origin time.Time, checked []linearizability.Fault) []result.Fault {
@@ -81,7 +84,7 @@ func claimant(steps []*step, records []chaos.Record, span linearizability.Fault,
 		if r.Fault.Do.Layer() == chaos.ClientLayer {
 			alike = span.Cause == r.Fault.Do.Cause() && !start.After(r.Healed)
 		}
-		if alike && s.spans > 0 && !start.Before(s.at) && (latest == nil || s.at.After(latest.at)) {
+		if alike && s.spans > 0 && s.at.Sub(start) <= historyRounding && (latest == nil || s.at.After(latest.at)) {
 			latest = s
 		}
 	}

@@ -25,7 +25,7 @@ func TestEachScheduledFaultIsListedOnceWithWhatWasChargedToIt(t *testing.T) {
 	}
 	var got []string
 	for _, f := range faultsOf(records, origin, []linearizability.Fault{
-		{Cause: history.NodeStop, Text: "kill node 2", Start: 2 * s, Lost: 5},
+		{Cause: history.NodeStop, Text: "kill node 2", Start: 2*s - 999, Lost: 5},
 		{Cause: history.Rebalance, Text: "consumer 2 joined", Start: 3 * s, Repeated: 1},
 		{Cause: history.Rebalance, Text: "consumer 3 joined", Start: 3 * s, Repeated: 2},
 		{Cause: history.Rebalance, Text: "consumer 4 joined", Start: 5 * s, End: 5 * s, Repeated: 40},

@@ -140,7 +140,7 @@ func (a *assessment) cost(f Span) *result.Cost {
 	for _, other := range a.faults {
 		if other.From > f.To && other.From < next {
 			next, unrecovered = other.From, result.Overtaken
-			horizon = max(f.To, next-max(a.late[publish], a.late[endToEnd])-a.width)
+			horizon = max(f.To, next-a.inFlight())
 		}
 	}
 	c := &result.Cost{
@@ -170,7 +170,7 @@ func (a *assessment) cost(f Span) *result.Cost {
 // room for that, just before the horizon.
 func (a *assessment) findCalm(f Span, horizon time.Duration) (calmFrom, lastLate time.Duration) {
 	calmFrom, lastLate = max(f.From, min(f.To, horizon-calm)), f.From
-	for i := a.slotAt(f.From); i < a.slotAt(min(calmFrom+calm, horizon)); i++ {
+	for i := a.slotAt(f.From - a.inFlight()); i < a.slotAt(min(calmFrom+calm, horizon)); i++ {
 		if until, troubled := a.trouble(i); troubled {
 			calmFrom, lastLate = max(calmFrom, a.startOf(i+1)), max(lastLate, until)
 		}
@@ -178,13 +178,22 @@ func (a *assessment) findCalm(f Span, horizon time.Duration) (calmFrom, lastLate
 	return calmFrom, lastLate
 }
 
+// inFlight is how long before a fault a message that it catches may have been due.
+func (a *assessment) inFlight() time.Duration {
+	return max(a.late[publish], a.late[endToEnd]) + a.width
+}
+
 func (a *assessment) addLatencies(c *result.Cost, from, until time.Duration) {
-	for i := a.slotAt(from); i < a.slotAt(until); i++ {
-		c.WorstPublishUS = max(c.WorstPublishUS, a.worst(i, publish).Microseconds())
-		c.WorstEndToEndUS = max(c.WorstEndToEndUS, a.worst(i, endToEnd).Microseconds())
-		if a.shape.Scheduled != nil {
-			c.Unacknowledged += max(0, a.scheduled(i)-int64(a.slots[i].arrived[publish].Load()))
+	worst := [legs]*int64{&c.WorstPublishUS, &c.WorstEndToEndUS}
+	for i := a.slotAt(from - a.inFlight()); i < a.slotAt(until); i++ {
+		for leg := range legs {
+			if w := a.worst(i, leg); a.startOf(i)+w >= from {
+				*worst[leg] = max(*worst[leg], w.Microseconds())
+			}
 		}
+	}
+	for i := a.slotAt(from - a.inFlight()); i < a.slotAt(until) && a.shape.Scheduled != nil; i++ {
+		c.Unacknowledged += max(0, a.scheduled(i)-int64(a.slots[i].arrived[publish].Load()))
 	}
 }
 

@@ -79,6 +79,18 @@ func TestAGapRunsFromTheMessageThatWaitedLongestAndNotTheFirstToGetThrough(t *te
 	near(t, "recovery", c.RecoveryUS, 2255*ms, 0)
 }
 
+func TestAMessageCaughtInFlightCounts(t *testing.T) {
+	trace := play(Shape{Partitions: 1, Longest: 10 * time.Second}, ms, func(_ int32, due time.Duration) time.Duration {
+		if due == 2998*ms {
+			return 3500 * ms
+		}
+		return due + 3*ms
+	})
+	c := trace.Assess([]Span{{3000 * ms, 3100 * ms}}, 10*time.Second)[0]
+	near(t, "the worst latency", c.WorstPublishUS, 502*ms, 0)
+	near(t, "recovery", c.RecoveryUS, 500*ms, 0)
+}
+
 func TestSendsThatFailKeepAGapOpen(t *testing.T) {
 	trace := play(Shape{Partitions: 2, Longest: 10 * time.Second}, ms, func(p int32, due time.Duration) time.Duration {
 		if p == 1 && due >= 3000*ms && due < 5000*ms {
@@ -116,7 +128,8 @@ func TestFaultsThatMeet(t *testing.T) {
 			t.Errorf("fault %d cost %+v", i+1, c)
 		}
 		near(t, "the gap", c.NoWrites.US, want.gap, 0)
-		near(t, "the worst latency", c.WorstPublishUS, want.gap, 0)
+		// The fourth finds the third's messages in flight.
+		near(t, "the worst latency", c.WorstPublishUS, want.gap, map[int]time.Duration{3: 13 * ms}[i])
 		near(t, "recovery", c.RecoveryUS, want.recovery, 0)
 	}
 	if costs[5] != nil {
