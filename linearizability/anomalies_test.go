@@ -3,6 +3,7 @@ package linearizability
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,7 +43,8 @@ func sketch(t *testing.T, text string) *history.Reader {
 			}
 			add("99", "caught-up", "fresh", "subscription=read-back")
 		case words[1] == "put":
-			add(append([]string{words[0], "send"}, words[2:]...)...)
+			sent := slices.DeleteFunc(slices.Clone(words[2:]), func(field string) bool { return strings.HasPrefix(field, "outcome=") })
+			add(append([]string{words[0], "send"}, sent...)...)
 			add(append([]string{words[0] + ".5", "complete"}, words[2:]...)...)
 		default:
 			add(words...)

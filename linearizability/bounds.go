@@ -54,7 +54,6 @@ func (b *bounds) add(process uint32, e *history.Event) {
 	case history.StartOffset:
 		b.starts.note(e.Pos)
 	case history.EndOffset:
-		b.found.checking(EndRegression)
 		b.ends[p] = append(b.ends[p], s)
 	default:
 		b.found.checking(HangingTransaction)
@@ -116,9 +115,12 @@ func (b *bounds) findRegressions(p partitionID, ends []sighting) {
 	}
 	for _, end := range ends {
 		before := countBefore(ends, end.began, func(s sighting) time.Duration { return s.at })
-		if before > 0 && highest[before-1].offset > end.offset {
-			earlier := highest[before-1]
-			b.found.add(EndRegression, func() occurrence {
+		if before == 0 {
+			continue
+		}
+		b.found.checking(EndRegression)
+		if earlier := highest[before-1]; earlier.offset > end.offset {
+			b.found.addWhen(EndRegression, exposure{earlier.began, end.began, end.at}, func() occurrence {
 				return occurrence{events: []recorded{earlier.in(p), end.in(p)},
 					text: b.found.say("The end of %v went back from offset %d to %d.", p, earlier.offset, end.offset)}
 			})

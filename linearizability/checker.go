@@ -80,6 +80,9 @@ func (c *checker) run(ctx context.Context) error {
 	if err := c.txns.findCycles(ctx, c.history); err != nil {
 		return err
 	}
+	if err := c.bindMessages(ctx); err != nil {
+		return err
+	}
 	return c.found.gatherEvidence(ctx, c.txns, c.faults)
 }
 
@@ -111,15 +114,18 @@ func (c *checker) survey(process uint32, e *history.Event) error {
 		return c.ledger.complete(e)
 	case history.Read:
 		c.surveyRead(process, e)
-	case history.CaughtUp, history.Stalled, history.Seek, history.DeadLetter:
+	case history.CaughtUp, history.Stalled, history.DeadLetter:
 		c.ledger.mark(e)
+	case history.Seek:
+		c.ledger.seeks.seek(process, e)
 	case history.Fault, history.Revoked, history.Crashed:
-		c.faults.add(process, e)
+		c.surveyCause(process, e)
 	case history.Assigned:
+		c.surveyCause(process, e)
 		c.ledger.mark(e)
 		c.owners.assign(process, e)
 	case history.OffsetCommit, history.OffsetFetch:
-		c.faults.add(process, e)
+		c.surveyCause(process, e)
 		c.offsets.add(process, e)
 	case history.TxnInit, history.TxnBegin, history.TxnCommit, history.TxnAbort, history.TxnEnd:
 		return c.txns.add(process, e)
@@ -134,7 +140,13 @@ func (c *checker) survey(process uint32, e *history.Event) error {
 	return nil
 }
 
+func (c *checker) surveyCause(process uint32, e *history.Event) {
+	c.faults.add(process, e)
+	c.found.excuses.add(e, c.ledger.seeks.hasRead(process))
+}
+
 func (c *checker) surveyRead(process uint32, e *history.Event) {
+	c.ledger.seeks.read(process, e)
 	c.log.survey(process, e)
 	if !c.ledger.read(e) {
 		return
@@ -180,6 +192,7 @@ func (c *checker) followRead(process uint32, e *history.Event) {
 	if e.Outcome == history.OK {
 		c.ledger.locate(e)
 		c.queues.add(e)
+		c.effects.read(e)
 		if !c.ledger.views[e.View].Uncommitted {
 			c.txns.read(e)
 		}

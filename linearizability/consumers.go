@@ -12,6 +12,7 @@ type consumerCheck struct {
 	found  *findings
 
 	consumers table[uint32, table[viewPartition, cursor]]
+	followed  bool
 }
 
 type cursor struct {
@@ -55,6 +56,10 @@ func (c *consumerCheck) read(process uint32, e *history.Event) {
 	if e.Pos.Offset == history.NoOffset || !v.inOrder() || (v.Sharing == history.Group && !v.assigns) {
 		return
 	}
+	if !c.followed {
+		c.followed = true
+		c.found.checking(Rewound)
+	}
 	switch {
 	case !at.placed:
 	case e.Pos.Offset > at.furthest:
@@ -67,7 +72,7 @@ func (c *consumerCheck) read(process uint32, e *history.Event) {
 }
 
 func (c *consumerCheck) rewound(process uint32, e *history.Event, at *cursor) {
-	c.found.add(Rewound, func() occurrence {
+	c.found.addWhen(Rewound, exposure{seen: e.At}, func() occurrence {
 		o := occurrence{text: c.found.say("In %v, %v had reached offset %d and then got %v, with no seek or rebalance between.",
 			e.View, processID(process), at.next, e.Pos)}
 		if e.Outcome == history.OK {

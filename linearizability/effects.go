@@ -20,7 +20,11 @@ type effectCheck struct {
 	keys table[serviceKey, lanes]
 }
 
-type effects struct{ done, perhaps idSet }
+type effects struct {
+	done, perhaps, lost idSet
+	// early were sent in doubt, but lie before something acknowledged, and so came in time to be processed.
+	early idSet
+}
 
 type serviceKey struct{ view, process, key uint32 }
 
@@ -52,6 +56,13 @@ func (c *effectCheck) invariant(e *history.Event) {
 	}
 }
 
+func (c *effectCheck) read(e *history.Event) {
+	l := c.ledger
+	if v := &l.views[e.View]; v.Processes && v.inOrder() && !l.acked.has(e.Msg) && l.ackedReach.above(e.Pos) {
+		c.views[e.View].early.add(e.Msg)
+	}
+}
+
 func (c *effectCheck) add(process uint32, e *history.Event) {
 	v := &c.views[e.View]
 	switch c.outcome(e) {
@@ -76,7 +87,19 @@ func (c *effectCheck) firstEffect(process uint32, e *history.Event) {
 			return c.found.say("Message %v was never sent, yet %v processed it.", e.Msg, e.View)
 		})
 	}
-	if e.Key != 0 && c.ledger.views[e.View].Sharing == history.Service {
+	v := &c.ledger.views[e.View]
+	if v.Sharing != history.Service {
+		return
+	}
+	// A service shows no reads, so its effects are all there is to hold against the sends.
+	if c.ledger.rejected.has(e.Msg) {
+		c.found.message(AbortedRead, e.Msg, func() string {
+			return c.found.say("The send of message %v was refused, yet %v processed it.", e.Msg, e.View)
+		})
+	} else if !v.Uncommitted {
+		c.ledger.txns.read(e)
+	}
+	if e.Key != 0 {
 		lanes, _ := c.keys.at(serviceKey{uint32(e.View), process, e.Key})
 		c.order.next(lanes, e.Msg)
 	}
@@ -126,9 +149,10 @@ func (c *effectCheck) settle() {
 		}
 		for msg := range owed.without(&effects.done, &effects.perhaps, &v.deadLettered, &v.exempt, &l.uncommitted, &l.removed) {
 			// One whose send is in doubt may have come as the consumers were stopping, and a lost one is reported as such.
-			if !l.acked.has(msg) || c.found.tallies[Lost].blamed.has(msg) {
+			if (!l.acked.has(msg) && !effects.early.has(msg)) || c.found.tallies[Lost].blamed.has(msg) {
 				continue
 			}
+			effects.lost.add(msg)
 			c.found.message(LostProcessing, msg, func() string {
 				return c.found.say("Message %v was %s %v, but never had its effect.", msg, how, v.id)
 			})

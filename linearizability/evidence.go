@@ -23,6 +23,9 @@ func (f *findings) gatherEvidence(ctx context.Context, txns *transactions, fault
 	d := dossier{map[history.MessageID][]recorded{}, map[history.TxnID][]recorded{}}
 	var examples []*occurrence
 	for _, t := range f.tallies {
+		if t.unexplained > 0 && t.unexplained < t.count {
+			t.examples = t.strays
+		}
 		for i := range t.examples {
 			examples = append(examples, &t.examples[i])
 			d.open(&t.examples[i], txns)

@@ -15,6 +15,7 @@ type findings struct {
 	wording
 	history *history.Reader
 	tallies map[Anomaly]*tally
+	excuses excuses
 }
 
 type tally struct {
@@ -26,6 +27,9 @@ type tally struct {
 	inTransactions int64
 	examples       []occurrence
 	picture        string
+	// unexplained counts the occurrences that no fault accounts for, which strays shows.
+	unexplained int64
+	strays      []occurrence
 }
 
 // occurrence is one anomaly, and what proves it. The events of its messages and
@@ -44,10 +48,11 @@ type recorded struct {
 
 func newFindings(h *history.Reader) *findings {
 	f := &findings{wording: wording{&h.Header, &h.Names}, history: h, tallies: map[Anomaly]*tally{}}
+	f.excuses.promise = h.Header.Promise
 	for _, d := range definitions {
 		f.tallies[d.anomaly] = new(tally)
 	}
-	f.checking(Lost, Duplicate, Reordered, Corrupt, Skipped, Rewound, Unseen, Phantom, AbortedRead, InconsistentOffset)
+	f.checking(Lost, Duplicate, Reordered, Corrupt, Skipped, Unseen, Phantom, AbortedRead)
 	return f
 }
 
@@ -63,6 +68,22 @@ func (f *findings) add(a Anomaly, describe func() occurrence) {
 	t.count++
 	if len(t.examples) < maxExamples {
 		t.examples = append(t.examples, describe())
+	}
+}
+
+// addWhen is add, for an occurrence that only a fault at certain times would explain.
+func (f *findings) addWhen(a Anomaly, when exposure, describe func() occurrence) {
+	if f.add(a, describe); !f.excuses.explain(a, when) {
+		f.inexcusable(a, describe)
+	}
+}
+
+// inexcusable notes that no fault explains an occurrence that is already counted.
+func (f *findings) inexcusable(a Anomaly, describe func() occurrence) {
+	t := f.tallies[a]
+	t.unexplained++
+	if len(t.strays) < maxExamples {
+		t.strays = append(t.strays, describe())
 	}
 }
 

@@ -89,6 +89,7 @@ func TestAHistoryThatProvesNothingIsInconclusive(t *testing.T) {
 		"1 put p msg=a":                       "Nothing read the messages",
 		"1 put p msg=a\n 2 read c msg=a":      "not reached by subscription default",
 		"1 put p msg=a\n 2 processed c msg=a": "end of its work was not reached",
+		`"delivery": "at-most-once"` + "\n 1 put p msg=a\n 2 caught-up c": "No message arrived anywhere",
 		"1 put p msg=a offset=0 txn=t\n log":  "No transaction committed",
 	} {
 		if r := checkSketch(t, text); r.Verdict != Inconclusive || !strings.Contains(r.String(), want) {

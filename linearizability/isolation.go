@@ -37,6 +37,9 @@ func (ts *transactions) settle(log *idSet) {
 		if t.committed() && (t.writeLost || t.offsetLost) && (t.writeSeen || t.offsetSeen) {
 			torn = append(torn, t)
 		}
+		if t.commitAt != never && len(ts.inits[t.producer]) > 0 {
+			ts.found.checking(ZombieCommit)
+		}
 		if t.committed() && ts.fencing(t) != nil {
 			zombies = append(zombies, t)
 		}

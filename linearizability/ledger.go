@@ -27,7 +27,12 @@ type ledger struct {
 	removed idSet
 	// heldBack were behind a transaction that never ended.
 	heldBack idSet
+	// ackedReach is how far each partition is known to have got before the readers finished.
+	ackedReach highWater
+	// readBackPlaced says that the read-back has offsets.
+	readBackPlaced bool
 
+	seeks seeks
 	views []view
 }
 
@@ -44,9 +49,8 @@ type view struct {
 	// passed were claimed to lie before something that this view did read, so
 	// their absence counts even if it never caught up.
 	passed idSet
-	// exempt are not owed to it: they are in other topics, or before a seek.
+	// exempt are not owed to it: they are in other topics, or a seek passed over them.
 	exempt       idSet
-	seeks        highWater
 	deadLettered idSet
 
 	caughtUp, stalled, assigns bool
@@ -55,8 +59,8 @@ type view struct {
 // inOrder reports whether the view's consumers read partitions in order.
 func (v *view) inOrder() bool { return v.Sharing == history.Direct || v.Sharing == history.Group }
 
-func (v *view) owed(p history.Position) bool {
-	return (len(v.Topics) == 0 || slices.Contains(v.Topics, p.Topic)) && !v.seeks.above(p)
+func (l *ledger) owes(v *view, p history.Position) bool {
+	return (len(v.Topics) == 0 || slices.Contains(v.Topics, p.Topic)) && !l.seeks.passedOver(v.id, p)
 }
 
 func newLedger(header *history.Header, txns *transactions, bounds *bounds, found *findings) *ledger {
@@ -91,6 +95,7 @@ func (l *ledger) complete(e *history.Event) error {
 	switch e.Outcome {
 	case history.OK:
 		l.acked.add(e.Msg)
+		l.ackedReach.note(e.Pos)
 		if e.Pos.Offset == history.NoOffset && !l.noReadBack {
 			l.unplaced.add(e.Msg)
 		}
@@ -107,6 +112,7 @@ func (l *ledger) read(e *history.Event) bool {
 	v.reads++
 	if placed {
 		v.reach.note(e.Pos)
+		l.readBackPlaced = l.readBackPlaced || e.View == history.ReadBack
 	}
 	if e.Outcome != history.OK {
 		// The log check counts damage by offset, once for all views.
@@ -145,8 +151,6 @@ func (l *ledger) mark(e *history.Event) {
 		v.stalled = true
 	case history.Assigned:
 		v.assigns = true
-	case history.Seek:
-		v.seeks.note(e.Pos)
 	case history.DeadLetter:
 		if e.Outcome != history.Rejected {
 			v.deadLettered.add(e.Msg)
@@ -184,7 +188,7 @@ func (l *ledger) locate(e *history.Event) {
 			continue
 		}
 		switch {
-		case !v.owed(e.Pos):
+		case !l.owes(v, e.Pos):
 			v.exempt.add(e.Msg)
 		case (l.noReadBack || !l.log().seen.has(e.Msg)) && l.bounds.mayRemove(e):
 			l.removed.add(e.Msg)

@@ -85,6 +85,9 @@ func (c *logCheck) plan(whole bool) {
 	for number, w := range c.windows {
 		*c.numbers.rows[w] = number
 	}
+	if len(c.windows) > 0 {
+		c.found.checking(InconsistentOffset)
+	}
 	c.model.sampler.plan(c.ledger.log().seen.size, whole)
 }
 

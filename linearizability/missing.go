@@ -64,7 +64,8 @@ func (l *ledger) lostText(v *view, msg history.MessageID, acked bool, how string
 
 func (l *ledger) findSkipped(v *view) {
 	for msg := range l.absent(&l.log().seen, v) {
-		inLogBeforeDrain := l.acked.has(msg) && !l.unplaced.has(msg)
+		// Where there are no offsets, the lack of one is no sign of fire and forget.
+		inLogBeforeDrain := l.acked.has(msg) && (!l.unplaced.has(msg) || (!l.readBackPlaced && l.txns.of(msg) == nil))
 		switch {
 		case v.passed.has(msg) || (v.caughtUp && inLogBeforeDrain && !l.heldBack.has(msg)):
 			l.found.message(Skipped, msg, func() string {

@@ -32,6 +32,8 @@ type orderCheck struct {
 	overtaker map[history.MessageID]history.MessageID
 
 	keyHomes map[topicKey]keyHome
+	// astray are in another partition than others with their key.
+	astray idSet
 }
 
 type keyHome struct {
@@ -64,6 +66,7 @@ func (o *orderCheck) checkKey(e *history.Event) {
 	if !known {
 		o.keyHomes[key] = keyHome{e.Pos.Partition, e.Msg}
 	} else if home.partition != e.Pos.Partition {
+		o.astray.add(e.Msg)
 		o.found.message(Reordered, e.Msg, func() string {
 			return o.found.say("Messages %v and %v have one key but are in partitions %d and %d, so nothing keeps them in order.",
 				home.first, e.Msg, home.partition, e.Pos.Partition)

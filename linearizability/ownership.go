@@ -36,7 +36,7 @@ func (o *ownership) settle() {
 		})
 		for i := 1; i < len(grants); i++ {
 			if a, b := grants[i-1], grants[i]; a.Generation == b.Generation && a.process != b.process {
-				o.found.add(TwoOwners, func() occurrence {
+				o.found.addWhen(TwoOwners, exposure{seen: max(a.At, b.At)}, func() occurrence {
 					return occurrence{events: []recorded{a, b}, text: o.found.say("In generation %d of %v, both %v and %v were assigned %v.",
 						a.Generation, a.View, processID(a.process), processID(b.process), key.partition)}
 				})
@@ -61,7 +61,7 @@ func (o *ownership) commit(process uint32, e *history.Event) {
 	}
 	for i := later; i < len(grants); i++ {
 		if grant := &grants[i]; grant.At < e.Began && grant.process != owner {
-			o.found.add(ZombieCommit, func() occurrence {
+			o.found.addWhen(ZombieCommit, exposure{seen: e.At}, func() occurrence {
 				return occurrence{events: []recorded{*grant, {*e, process}}, text: o.found.say(
 					"A commit of %v from generation %d of %v succeeded, though generation %d had given that partition to %v.",
 					e.Pos, e.Generation, e.View, grant.Generation, processID(grant.process))}

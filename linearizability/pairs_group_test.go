@@ -79,6 +79,31 @@ var groupPairs = []pair{
 		3 processed app msg=a
 		+ 4 processed app msg=b outcome=unknown
 		9 caught-up app`},
+	{"sent in doubt, or so late that the consumer was stopping", LostProcessing, nil, `
+		1 put p msg=a outcome=unknown
+		- 2 put p msg=b offset=1
+		- 3 read c msg=a offset=0
+		- 3 read c msg=b offset=1
+		+ 2 put p msg=b offset=0
+		+ 3 read c msg=b offset=0
+		+ 3 read c msg=a offset=1
+		4 processed c msg=b
+		9 caught-up c`},
+	{"by a service, refused or in doubt", AbortedRead, nil, `
+		1 put p msg=a
+		- 2 put p msg=b outcome=failed
+		+ 2 put p msg=b outcome=unknown
+		3 processed app msg=a
+		3 processed app msg=b
+		9 caught-up app`},
+	{"by a service, aborted or committed", AbortedRead, nil, `
+		1 put p msg=a
+		2 put p msg=b txn=t
+		- 3 txn-abort p txn=t
+		+ 3 txn-commit p txn=t
+		4 processed app msg=a
+		4 processed app msg=b
+		9 caught-up app`},
 	{"or broken by a repeat that was allowed", BrokenInvariant, nil, `
 		"delivery": "at-least-once"
 		1 put p msg=a

@@ -2,7 +2,7 @@ package linearizability
 
 import "slices"
 
-var pairs = slices.Concat(logPairs, transactionPairs, groupPairs, queuePairs)
+var pairs = slices.Concat(logPairs, transactionPairs, groupPairs, queuePairs, excusePairs)
 
 var logPairs = []pair{
 	{"or never acknowledged", Lost, nil, `
@@ -42,6 +42,31 @@ var logPairs = []pair{
 		1 put p msg=a offset=0
 		- 2 fault chaos cause=pause
 		+ 2 fault chaos cause=failover
+		3 put p msg=b offset=1
+		log b=1`},
+	{"before a seek back, or passed by a seek forward", Lost, nil, `
+		1 put p msg=a offset=0
+		2 put p msg=b offset=1
+		3 put p msg=c offset=2
+		4 read c msg=a offset=0
+		+ 5 seek c offset=2
+		6 read c msg=c offset=2
+		7 seek c offset=2
+		9 caught-up c`},
+	{"without offsets, or delivered", Skipped, nil, `
+		1 put p msg=a
+		2 put p msg=b
+		+ 3 read c msg=a
+		4 read c msg=b
+		9 caught-up c
+		10 read fresh subscription=read-back msg=a
+		10 read fresh subscription=read-back msg=b
+		log`},
+	{"or in the partition that its send named", InconsistentOffset, nil, `
+		- 1 send p msg=a
+		+ 1 send p msg=a partition=1
+		2 complete p msg=a offset=0
+		3 read fresh subscription=read-back msg=a partition=1 offset=0
 		log`},
 	{"or read in the end", Unseen, nil, `
 		1 put p msg=a offset=0

@@ -85,10 +85,9 @@ func TestGeneratedLegalHistoriesPass(t *testing.T) {
 	}
 }
 
-// plants says what a run needs for each anomaly that the simulation can cause.
+// plants says what a run needs for an anomaly, if not just any run will do.
 var plants = map[Anomaly]func(*shape){
-	Lost: nil, Duplicate: nil, Reordered: nil, Corrupt: nil, Skipped: nil, Rewound: nil, Phantom: nil,
-	AbortedRead: nil, InconsistentOffset: nil, NotLinearizable: nil, EndRegression: nil,
+	CircularRead:       func(s *shape) { s.transactions, s.producers = true, max(s.producers, 2) },
 	PrecommittedRead:   func(s *shape) { s.transactions = true },
 	TornTransaction:    func(s *shape) { s.transactions = true },
 	OffsetRegression:   func(s *shape) { s.members = 2 },
@@ -107,11 +106,7 @@ func TestOnePlantedFaultIsAlwaysFound(t *testing.T) {
 		// Rapid favours the ends of a range, so the seed picks the anomalies.
 		for i := seed % 6; i < uint64(len(definitions)); i += 6 {
 			a, s := definitions[i].anomaly, base
-			need, plantable := plants[a]
-			if !plantable {
-				continue
-			}
-			if need != nil {
+			if need := plants[a]; need != nil {
 				need(&s)
 			}
 			h, planted := simulate(t, s, seed, a, plantAt)
@@ -124,9 +119,9 @@ func TestOnePlantedFaultIsAlwaysFound(t *testing.T) {
 }
 
 func TestTheSimulationCanPlantEachFault(t *testing.T) {
-	for a, need := range plants {
-		s := shape{producers: 2, partitions: 2, batch: 4, delivery: history.AtLeastOnce}
-		if need != nil {
+	for _, d := range definitions {
+		a, s := d.anomaly, shape{producers: 2, partitions: 2, batch: 4, delivery: history.AtLeastOnce}
+		if need := plants[a]; need != nil {
 			need(&s)
 		}
 		h, planted := simulate(t, s, 1, a, 100)

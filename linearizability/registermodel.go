@@ -27,13 +27,37 @@ func (c *offsetCheck) findStale(r *register, values []*value) {
 			v.txn.offsetLost = true
 		}
 		if !old.stale {
-			c.found.add(OffsetRegression, func() occurrence { return c.describeStale(fetch, old, v) })
+			stale, when := c.leastExcusable(old, v)
+			c.found.addWhen(OffsetRegression, when, func() occurrence { return c.describeStale(stale, old, v) })
 			c.found.draw(OffsetRegression, c.sampler.timeout, func() *model.Window {
 				return model.Register([]model.Commit{old.modelled(old.landmarks()), v.modelled(v.landmarks())})
 			})
 		}
 		old.stale = true
 	}
+}
+
+// leastExcusable returns a fetch of old that came after newer was stored: one
+// that no fault explains, if there is any.
+func (c *offsetCheck) leastExcusable(old, newer *value) (fetch *recorded, when exposure) {
+	for _, fetch = range old.fetches {
+		if fetch.Began <= newer.storedBy {
+			continue
+		}
+		when = exposure{newer.span.From, fetch.Began, fetch.At}
+		if newer.span.From <= old.storedBy {
+			// The commits overlapped, so the fetches of either may be the stale ones.
+			last := old.fetches[len(old.fetches)-1].At
+			if n := len(newer.fetches); n > 0 {
+				last = max(last, newer.fetches[n-1].At)
+			}
+			when = exposure{min(old.span.From, newer.span.From), old.storedBy, last}
+		}
+		if !c.found.excuses.explain(OffsetRegression, when) {
+			break
+		}
+	}
+	return fetch, when
 }
 
 func (c *offsetCheck) describeStale(fetch *recorded, old, newer *value) occurrence {
@@ -50,6 +74,7 @@ func (c *offsetCheck) describeStale(fetch *recorded, old, newer *value) occurren
 			o.events = append(o.events, *f)
 		}
 	}
+	o.events = append(o.events, *fetch)
 	return o
 }
 

@@ -93,7 +93,6 @@ func (ts *transactions) send(e *history.Event) {
 
 func (ts *transactions) add(process uint32, e *history.Event) error {
 	if e.Kind == history.TxnInit {
-		ts.found.checking(ZombieCommit)
 		ts.inits[e.Tag] = append(ts.inits[e.Tag], recorded{*e, process})
 		return nil
 	}

@@ -67,6 +67,35 @@ func (w *world) append(p *simPartition, r simRecord) {
 	p.pending = append(p.pending, r)
 }
 
+// strand writes a last message that no reader gets, in a transaction that never ends or in none.
+func (w *world) strand(txn history.TxnID) {
+	w.tick()
+	p, part := w.producers[0], w.partitions[w.rng.IntN(len(w.partitions))]
+	w.record(p.sends, history.Event{Kind: history.Send, Msg: p.next, Txn: txn, Pos: history.Position{Offset: history.NoOffset}})
+	w.record(p.acks, history.Event{Kind: history.Complete, Outcome: history.OK, Began: w.now, Msg: p.next, Pos: part.at(part.end)})
+	r := simRecord{msg: p.next}
+	if txn != 0 {
+		r.txn = &simTxn{id: txn, open: true}
+	}
+	w.append(part, r)
+}
+
+// entangle has two open transactions read each other's last writes.
+func (w *world) entangle() {
+	if len(w.producers) < 2 || w.producers[0].txn == nil || w.producers[1].txn == nil || !w.fire(CircularRead) {
+		return
+	}
+	for i, p := range w.producers[:2] {
+		p.txn.mustCommit = true
+		w.record(p.sends, history.Event{
+			Kind: history.Read, Outcome: history.OK, View: groupView, Txn: p.txn.id, Msg: w.producers[1-i].next - 1, Pos: history.Position{Offset: history.NoOffset},
+		})
+	}
+	for _, p := range w.producers[:2] {
+		w.endTxn(p)
+	}
+}
+
 func (w *world) newTxn() history.TxnID {
 	w.txns++
 	return history.NewTxnID(0, w.txns)

@@ -127,6 +127,7 @@ func (w *world) run(tb testing.TB, events int) {
 	w.rebalance()
 	for w.events < events {
 		w.produce(w.producers[w.rng.IntN(len(w.producers))])
+		w.entangle()
 		w.consume(w.partitions[w.rng.IntN(len(w.partitions))])
 		w.work()
 	}
@@ -134,22 +135,38 @@ func (w *world) run(tb testing.TB, events int) {
 		w.endTxn(p)
 	}
 	w.mishaps = 0
+	drained := history.CaughtUp
+	if w.fire(Unseen) {
+		drained = history.Stalled
+		w.strand(0)
+	} else if w.fire(HangingTransaction) {
+		w.strand(w.newTxn())
+	}
 	for _, p := range w.partitions {
 		for w.consume(p) {
 		}
 		w.fetch(p)
+		stable := p.end
+		if len(p.pending) > 0 && p.pending[0].txn != nil {
+			stable = p.pending[0].offset
+		}
 		w.operate(w.admin, history.Event{Kind: history.EndOffset, Pos: p.at(p.end)})
 		w.tick()
-		w.operate(w.admin, history.Event{Kind: history.StableOffset, Pos: p.at(p.end)})
+		w.operate(w.admin, history.Event{Kind: history.StableOffset, Pos: p.at(stable)})
 	}
 	for w.work() {
 	}
 	for view := range history.View(2) {
-		w.record(w.admin, history.Event{Kind: history.CaughtUp, View: view})
+		w.record(w.admin, history.Event{Kind: drained, View: view})
 	}
 	if w.shape.queue {
-		w.record(w.admin, history.Event{Kind: history.CaughtUp, View: queueView})
+		w.record(w.admin, history.Event{Kind: drained, View: queueView})
 	}
+	invariant := history.Event{Kind: history.Invariant, Outcome: history.OK, Tag: w.writer.Note("The books balance.")}
+	if w.fire(BrokenInvariant) {
+		invariant.Outcome = history.Rejected
+	}
+	w.record(w.admin, invariant)
 	if err := w.writer.Close(); err != nil {
 		tb.Fatal(err)
 	}
