@@ -153,7 +153,13 @@ func (p *producer) newSend(token uint32) *send {
 		if err != nil || r.Offset < 0 || p.spec.Acks == client.AcksNone {
 			at.Offset = history.NoOffset
 		}
-		p.done(token, at, outcome(err), err)
+		result := outcome(err)
+		if result == history.Rejected && !p.spec.Idempotence && len(r.Key)+len(r.Value) < p.spec.BatchBytes {
+			// It may have been sent. The library gives one batch's error to those in
+			// flight behind it, which only sequence numbers keep out of the log.
+			result = history.Unknown
+		}
+		p.done(token, at, result, err)
 	}
 	return s
 }
