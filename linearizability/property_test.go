@@ -93,6 +93,7 @@ var plants = map[Anomaly]func(*shape){
 	OffsetRegression:   func(s *shape) { s.members = 2 },
 	ZombieCommit:       func(s *shape) { s.members, s.mishaps = 3, 4 },
 	TwoOwners:          func(s *shape) { s.members, s.mishaps = 3, 4 },
+	BrokenInvariant:    func(s *shape) { s.delivery = history.ExactlyOnce },
 	LostProcessing:     func(s *shape) { s.members, s.delivery = 2, history.ExactlyOnce },
 	RepeatedProcessing: func(s *shape) { s.members, s.delivery = 2, history.ExactlyOnce },
 }
