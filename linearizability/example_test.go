@@ -46,12 +46,12 @@ func ExampleCheck() {
 	fmt.Println(report)
 	// Output:
 	// Verdict: fail
-	// The promise was broken: 1 lost.
+	// Found, and not allowed: 1 lost.
 	// Messages: 2 sent (2 acknowledged, 0 failed, 0 unknown), 1 delivered (0 again), 0 read back.
 	// Porcupine checked 1 of 1 operations against its model of a partition log.
 	// Not found: duplicate, reordered, corrupt, skipped, rewound, unseen, phantom, aborted-read, inconsistent-offset, not-linearizable.
 	//
-	// lost: 1. Promise broken: durability.
+	// lost: 1. Guarantee broken: durability.
 	//   Message p0#1 was acknowledged, but subscription 1 never got it.
 	//     2.000000 s  p0#1 sent
 	//     2.001000 s  p0#1 acknowledged at partition 0 offset 1

@@ -14,6 +14,8 @@ const (
 	// nearEnough allows for an election or a session timeout between a fault and its effect.
 	nearEnough = 10 * time.Second
 	maxNearby  = 4
+	// sameMishap allows for a consumer that takes a while to drop its connections.
+	sameMishap = time.Second
 )
 
 // faultLog holds what went wrong on purpose, or was noticed to.
@@ -102,7 +104,11 @@ func (l *faultLog) near(examples []occurrence) []string {
 		}
 		return least
 	}
-	nearby := slices.DeleteFunc(slices.Concat(l.spans, l.mishaps), func(f Fault) bool { return gap(f) > nearEnough })
+	// Whoever caused a crash or a rebalance has told of it too, in better words.
+	untold := slices.DeleteFunc(slices.Clone(l.mishaps), func(m Fault) bool {
+		return slices.ContainsFunc(l.spans, func(f Fault) bool { return f.Cause == m.Cause && distance(&f, m.Start) <= sameMishap })
+	})
+	nearby := slices.DeleteFunc(slices.Concat(l.spans, untold), func(f Fault) bool { return gap(f) > nearEnough })
 	slices.SortStableFunc(nearby, func(a, b Fault) int { return cmp.Compare(gap(a), gap(b)) })
 	var lines []string
 	for _, f := range inOrder(nearby[:min(len(nearby), maxNearby)]) {

@@ -20,14 +20,16 @@ func TestAFindingNamesTheFaultsNearItAndAFaultItsCost(t *testing.T) {
 		40 put p msg=b offset=1
 		44 fault chaos began=41 cause=node-stop text=kill
 		44 fault chaos began=41 cause=failover text=kill
+		42.1 crashed c subscription=read-back
+		42 fault chaos cause=consumer-crash text=crash
 		89 fault chaos began=88 text=late
 		log a=0`)
-	if got, want := finding(r, Lost).Faults, []string{"41.000000 s to 44.000000 s  kill"}; !reflect.DeepEqual(got, want) {
+	if got, want := finding(r, Lost).Faults, []string{"41.000000 s to 44.000000 s  kill", "42.000000 s  crash"}; !reflect.DeepEqual(got, want) {
 		t.Errorf("the faults near the loss are %q, want %q", got, want)
 	}
 	want := Fault{Cause: history.NodeStop, Text: "kill", Start: 41 * time.Second, End: 44 * time.Second, Lost: 1}
-	if len(r.Faults) != 3 || r.Faults[1] != want || r.Faults[0].Lost+r.Faults[2].Lost != 0 {
-		t.Errorf("the faults are %+v, want three with only %+v costly", r.Faults, want)
+	if len(r.Faults) != 4 || r.Faults[1] != want || r.Faults[0].Lost+r.Faults[2].Lost+r.Faults[3].Lost != 0 {
+		t.Errorf("the faults are %+v, want four with only %+v costly", r.Faults, want)
 	}
 }
 
@@ -86,11 +88,11 @@ func TestWeakTransactionsExcuseNoOtherLoss(t *testing.T) {
 
 func TestAHistoryThatProvesNothingIsInconclusive(t *testing.T) {
 	for text, want := range map[string]string{
-		"1 put p msg=a":                       "Nothing read the messages",
-		"1 put p msg=a\n 2 read c msg=a":      "not reached by subscription default",
-		"1 put p msg=a\n 2 processed c msg=a": "end of its work was not reached",
+		"1 put p msg=a":                                                   "Nothing read the messages",
+		"1 put p msg=a\n 2 read c msg=a":                                  "not reached by subscription default",
+		"1 put p msg=a\n 2 processed c msg=a":                             "end of its work was not reached",
 		`"delivery": "at-most-once"` + "\n 1 put p msg=a\n 2 caught-up c": "No message arrived anywhere",
-		"1 put p msg=a offset=0 txn=t\n log":  "No transaction committed",
+		"1 put p msg=a offset=0 txn=t\n log":                              "No transaction committed",
 	} {
 		if r := checkSketch(t, text); r.Verdict != Inconclusive || !strings.Contains(r.String(), want) {
 			t.Errorf("want doubt with %q, got:\n%v", want, r)

@@ -2,6 +2,7 @@ package linearizability
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/linearizability/history"
@@ -24,7 +25,7 @@ func (c *checker) judge() *Report {
 		r.Findings = append(r.Findings, f)
 		if f.Count > 0 && f.Excuse == "" {
 			r.Verdict = Fail
-			r.Reasons = append(r.Reasons, fmt.Sprintf("The promise was broken: %s %s.", units.FormatCount(f.Count), f.Anomaly))
+			r.Reasons = append(r.Reasons, c.breach(&f))
 		}
 	}
 	doubts := c.doubts()
@@ -41,6 +42,16 @@ func (c *checker) judge() *Report {
 	}
 	r.Reasons = append(r.Reasons, doubts...)
 	return r
+}
+
+func (c *checker) breach(f *Finding) string {
+	// What forbids it may be the settings' promise or the user's requirement.
+	text := fmt.Sprintf("Found, and not allowed: %s %s.", units.FormatCount(f.Count), f.Anomaly)
+	if cause, had := c.excusingCause(f.Anomaly); had {
+		text += fmt.Sprintf(" These settings allow that after a %v, but no such fault can have caused %s of them.",
+			cause, units.FormatCount(c.found.tallies[f.Anomaly].unexplained))
+	}
+	return text
 }
 
 func guaranteeAgainst(a Anomaly, p history.Promise) history.Guarantee {
@@ -91,20 +102,33 @@ func (c *checker) excuse(a Anomaly) string {
 			}
 		}
 	}
+	if c.guarantee(a).Waived {
+		return "These settings never promised otherwise."
+	}
+	if cause, had := c.excusingCause(a); had && c.found.tallies[a].unexplained == 0 {
+		return fmt.Sprintf("These settings allow it after a %v, and the run had one.", cause)
+	}
+	return ""
+}
+
+func (c *checker) guarantee(a Anomaly) history.Guarantee {
 	g := guaranteeAgainst(a, c.history.Header.Promise)
 	// Weak transactions excuse these only if transactions account for all of them.
 	if t := c.found.tallies[a]; t.count > 0 && t.inTransactions == t.count {
 		g = g.Or(c.history.Header.Promise.Atomicity)
 	}
-	if g.Waived {
-		return "These settings never promised otherwise."
-	}
+	return g
+}
+
+// excusingCause returns a cause that the run had, and after which the promise allows an anomaly.
+func (c *checker) excusingCause(a Anomaly) (cause history.Cause, had bool) {
+	g := c.guarantee(a)
 	for _, cause := range g.Unless {
 		if c.faults.excuses(cause, g.Copies) {
-			return fmt.Sprintf("These settings allow it after a %v, and the run had one.", cause)
+			return cause, true
 		}
 	}
-	return ""
+	return 0, false
 }
 
 // doubts lists what keeps a history without anomalies from passing.
@@ -120,6 +144,8 @@ func (c *checker) doubts() []string {
 	readers := l.readers()
 	if len(readers) == 0 {
 		doubts = append(doubts, "Nothing read the messages, so nothing is known of them.")
+	} else if l.acked.size > 0 && c.effects.processed == 0 && !slices.ContainsFunc(readers, func(v view) bool { return v.reads > 0 }) {
+		doubts = append(doubts, "No message arrived anywhere, so nothing is known of their delivery.")
 	}
 	for i := range readers {
 		switch v := &readers[i]; {

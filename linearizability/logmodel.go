@@ -74,7 +74,8 @@ func (m *logModel) blame(i int) {
 	a := m.appends[i]
 	m.found.add(NotLinearizable, func() occurrence {
 		pos := history.Position{Topic: m.partition.topic, Partition: m.partition.partition, Offset: a.offset}
-		text := m.found.say("Message %v was at %v before %v was sent, yet the log has that one earlier.", a.msg, pos, m.latest.msg)
+		text := m.found.say("Message %v was at %v before %v was sent, yet the log has that one ahead of it, at offset %d.",
+			a.msg, pos, m.latest.msg, m.latest.offset)
 		if a.offset == m.latest.offset {
 			text = m.found.say("Message %v was read at %v before it was sent.", a.msg, pos)
 		}

@@ -70,9 +70,9 @@ type Fault struct {
 type Finding struct {
 	Anomaly Anomaly
 	Count   int64
-	// Excuse says why the promise allows the anomaly in this run. Empty, it does not.
+	// Excuse says why the promise allows every occurrence. Empty, it does not.
 	Excuse string
-	// Examples holds the first few occurrences.
+	// Examples holds the first few occurrences, or the first that no fault explains.
 	Examples []Example
 	// Faults describes the faults near the examples in time.
 	Faults []string

@@ -42,7 +42,7 @@ func (r *Report) Lines() []string {
 }
 
 func (f *Finding) lines() []string {
-	standing := "Promise broken: " + strings.ToLower(f.Anomaly.Promise()) + "."
+	standing := "Guarantee broken: " + strings.ToLower(f.Anomaly.Promise()) + "."
 	if f.Excuse != "" {
 		standing = "Allowed. " + f.Excuse
 	}

@@ -12,7 +12,7 @@ import (
 // payload, and then the payload. All four numbers are little-endian uint32.
 const (
 	magic         = "BLHISTRY"
-	formatVersion = 2
+	formatVersion = 1
 	preambleBytes = len(magic) + 4
 
 	frameBytes      = 12

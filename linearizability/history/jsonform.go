@@ -173,6 +173,21 @@ func (j *jsonEvent) missing(k Kind) string {
 	return ""
 }
 
+// checkOutcome refuses an outcome that would be ignored, or taken for another.
+func (j *jsonEvent) checkOutcome(k Kind) error {
+	damaged := j.Outcome == Damaged.String()
+	switch {
+	case j.Outcome == "" || j.Outcome == OK.String():
+	case !fieldsOf(k).has(fieldOutcome):
+		return fmt.Errorf(`an event of type %q has no "outcome"; a send's goes in its "complete", and a transaction's in its "txn-end"`, j.Type)
+	case k == Read && !damaged:
+		return fmt.Errorf(`the outcome of a read is "ok" or "damaged", not %q; leave out a poll that returned nothing`, j.Outcome)
+	case k != Read && damaged:
+		return errors.New(`only a read can be "damaged"`)
+	}
+	return nil
+}
+
 // maxSeconds is a little short of what a time.Duration holds: the year 2255, for a Unix time.
 const maxSeconds = 9e9
 

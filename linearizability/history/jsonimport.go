@@ -110,6 +110,8 @@ func (im *importer) inherit(e *Event, j *jsonEvent) {
 			im.fail(fmt.Errorf("message %q is completed but never sent", j.Msg))
 		case send.completed:
 			im.fail(fmt.Errorf("the send of message %q ends twice", j.Msg))
+		case j.Txn != "" && j.Txn != send.txn:
+			im.fail(fmt.Errorf(`the send of message %q is not in transaction %q; "txn" belongs on the send`, j.Msg, j.Txn))
 		default:
 			if send.completed = e.Outcome != Unknown; j.Began == "" {
 				e.Began = send.at
@@ -118,6 +120,7 @@ func (im *importer) inherit(e *Event, j *jsonEvent) {
 	}
 	if send != nil && !im.declared.Numbered {
 		j.Topic, j.Key = cmp.Or(j.Topic, send.topic), cmp.Or(j.Key, send.key)
+		j.Partition = cmp.Or(j.Partition, send.partition)
 	}
 }
 

@@ -91,6 +91,9 @@ func scanEvent(line []byte, use func(Kind, *jsonEvent) error) (end bool, err err
 	if field := j.missing(kind); field != "" {
 		return false, fmt.Errorf("an event of type %q needs %q", j.Type, field)
 	}
+	if err := j.checkOutcome(kind); err != nil {
+		return false, err
+	}
 	return false, use(kind, &j)
 }
 
@@ -103,7 +106,10 @@ func decodeLine[T any](line []byte, into *T) error {
 	d.DisallowUnknownFields()
 	err := d.Decode(into)
 	wrong, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	_, notJSON := errors.AsType[*json.SyntaxError](err)
 	switch {
+	case notJSON:
+		return fmt.Errorf("it is not JSON (%w)", err)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("it is cut short; each line must be one whole JSON object")
 	case wrongType && wrong.Field != "":

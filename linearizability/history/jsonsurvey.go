@@ -54,6 +54,8 @@ type sendLine struct {
 	id         MessageID
 	at         time.Duration
 	topic, key name
+	partition  *int32
+	txn        name
 	completed  bool
 }
 
@@ -105,7 +107,7 @@ func (s *survey) event(kind Kind, j *jsonEvent) error {
 		if err != nil {
 			return err
 		}
-		s.sends[j.Msg] = &sendLine{id: NewMessageID(uint32(process), s.sendsBy[process]), at: at, topic: j.Topic, key: j.Key}
+		s.sends[j.Msg] = &sendLine{id: NewMessageID(uint32(process), s.sendsBy[process]), at: at, topic: j.Topic, key: j.Key, partition: j.Partition, txn: j.Txn}
 		s.sendsBy[process]++
 	}
 	return s.withinLimits()

@@ -24,6 +24,7 @@ const (
 	CaughtUp
 	// Fault says that something of this Cause lasted from Began to At. Tag is
 	// its note. With neither Began nor Tag, it happened at some time before At.
+	// Then, or if Began is At, it can excuse an anomaly anywhere in the run.
 	// For a cause that LosesData, Generation counts the nodes that were without
 	// their data at one time. Zero is not known, and is taken for all.
 	Fault

@@ -28,7 +28,7 @@ type Promise struct {
 type Guarantee struct {
 	// Waived means that it was never promised.
 	Waived bool `json:"waived,omitempty"`
-	// Unless lists the faults that excuse a breach, in a run where one happened.
+	// Unless lists the faults that excuse a breach which they can have caused.
 	Unless []Cause `json:"unless,omitempty"`
 	// Copies is how many nodes at least hold what is guaranteed. A cause that
 	// LosesData is an excuse only if it struck that many together. Zero means one.
