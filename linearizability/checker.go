@@ -106,6 +106,9 @@ func (c *checker) survey(process uint32, e *history.Event) error {
 	if e.Began > e.At {
 		return errors.New("it ends before it begins")
 	}
+	if e.Outcome == 0 && needsOutcome(e.Kind) {
+		return errors.New("it has no Outcome")
+	}
 	switch e.Kind {
 	case history.Send:
 		c.txns.send(e)
@@ -138,6 +141,17 @@ func (c *checker) survey(process uint32, e *history.Event) error {
 	case history.Ack, history.Nack:
 	}
 	return nil
+}
+
+// needsOutcome holds where a forgotten one would pass for a doubt, and weaken the check.
+func needsOutcome(k history.Kind) bool {
+	switch k {
+	case history.Complete, history.Read, history.Processed, history.OffsetCommit, history.TxnEnd,
+		history.Ack, history.Nack, history.DeadLetter, history.Invariant:
+		return true
+	default:
+		return false
+	}
 }
 
 func (c *checker) surveyCause(process uint32, e *history.Event) {

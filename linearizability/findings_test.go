@@ -1,6 +1,8 @@
 package linearizability
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -97,6 +99,25 @@ func TestAHistoryThatProvesNothingIsInconclusive(t *testing.T) {
 		if r := checkSketch(t, text); r.Verdict != Inconclusive || !strings.Contains(r.String(), want) {
 			t.Errorf("want doubt with %q, got:\n%v", want, r)
 		}
+	}
+}
+
+func TestAForgottenOutcomeIsAnError(t *testing.T) {
+	var file bytes.Buffer
+	w, err := history.NewWriter(&file, history.Header{Subscriptions: 1, Views: []history.ViewSpec{{Processes: true}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.NewProcess().Record(&history.Event{Kind: history.Processed, View: 1})
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	h, err := history.Parse(file.Bytes())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r, err := Check(t.Context(), h, Options{}); !errors.Is(err, history.ErrMalformed) {
+		t.Errorf("got %v and %v", r, err)
 	}
 }
 

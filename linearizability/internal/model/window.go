@@ -58,6 +58,7 @@ func (w *Window) Check(timeout time.Duration) Result {
 // nothing for any other. The page shows operations as text but states as
 // markup, so no model puts a user's words in a state.
 func (w *Window) Draw(timeout time.Duration) string {
+	w = w.withStart()
 	w.assignRows()
 	result, info := porcupine.CheckOperationsVerbose(w.model, w.ops, timeout)
 	var page strings.Builder
@@ -65,6 +66,31 @@ func (w *Window) Draw(timeout time.Duration) string {
 		return ""
 	}
 	return page.String()
+}
+
+type start struct{}
+
+// withStart adds a first operation that is always legal. Porcupine marks an
+// illegal step only after a legal one.
+func (w *Window) withStart() *Window {
+	first := int64(math.MaxInt64)
+	for i := range w.ops {
+		first = min(first, w.ops[i].Call)
+	}
+	started := &Window{model: w.model, ops: append(slices.Clip(w.ops), porcupine.Operation{Input: start{}, Call: first - 2, Return: first - 1})}
+	started.model.Step = func(state, input, output any) (bool, any) {
+		if _, isStart := input.(start); isStart {
+			return true, state
+		}
+		return w.model.Step(state, input, output)
+	}
+	started.model.DescribeOperation = func(input, output any) string {
+		if _, isStart := input.(start); isStart {
+			return "start"
+		}
+		return w.model.DescribeOperation(input, output)
+	}
+	return started
 }
 
 // assignRows keeps overlapping operations from being drawn over each other.
