@@ -16,7 +16,7 @@ const rebalancesInView = 12
 
 var (
 	subscriptionColors = []chart.Color{chart.Orange, chart.Purple, chart.Green, chart.Gray}
-	consumerColors     = []chart.Color{chart.Blue, chart.Orange, chart.Green, chart.Purple, chart.Gray}
+	consumerColors     = []chart.Color{chart.Blue, chart.Orange, chart.Green, chart.Purple, chart.Gray, chart.Ink}
 )
 
 // HasBacklog is false for a run that saved none.

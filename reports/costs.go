@@ -2,6 +2,7 @@ package reports
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -40,12 +41,14 @@ func (r run) CostFigures() []keyFigure {
 	figures := []keyFigure{timeFigure("Time without writes", gapText(gap, longest), of+where+"; "+gapText(gap, gap.NoWrites)+" in all at once")}
 
 	recovery, of := r.costliest(func(c *result.Cost) int64 {
-		// One that was not overcome outranks any time, and one that cannot be judged ranks last.
-		return map[result.Recovery]int64{result.NotRecovered: 1 << 62, result.Recovered: 1 + c.RecoveryUS}[c.Recovery]
+		if c.Recovery == result.NotRecovered {
+			return math.MaxInt64
+		}
+		return c.RecoveryUS
 	})
 	note := of + recoveryNote(recovery)
 	if n := r.countFaults(result.Overtaken, result.TooLate); n > 0 && recovery.Recovery == result.Recovered {
-		note += "; unknown for " + format.Counted(n, "other")
+		note += "; cut short for " + format.Counted(n, "other")
 	}
 	figures = append(figures, timeFigure("Time to recover", recoveryText(recovery), note))
 
@@ -61,8 +64,10 @@ func (r run) CostFigures() []keyFigure {
 func (r run) costliest(measure func(*result.Cost) int64) (worst *result.Cost, of string) {
 	for i, f := range r.Faults {
 		if f.Cost != nil && (worst == nil || measure(f.Cost) > measure(worst)) {
-			if worst = f.Cost; len(r.Faults) > 1 {
-				of = fmt.Sprintf("fault %d (%s): ", i+1, f.Cause)
+			if worst = f.Cost; !r.FewFaults() {
+				of = r.faultTitle(i) + ": "
+			} else if len(r.Faults) > 1 {
+				of = fmt.Sprintf("fault %d: ", i+1)
 			}
 		}
 	}
@@ -153,6 +158,8 @@ func recoveryText(c *result.Cost) string {
 	switch {
 	case c.Recovery == result.NotRecovered:
 		return "did not recover"
+	case c.Recovery != result.Recovered && c.RecoveryUS > 0:
+		return "≥" + format.Micros(c.RecoveryUS)
 	case c.Recovery != result.Recovered:
 		return "unknown"
 	case c.RecoveryUS == 0:

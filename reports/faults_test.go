@@ -74,6 +74,13 @@ func TestWhatIsNotKnownIsNeverShownAsAFigure(t *testing.T) {
 	wantNoText(t, text, "1.87", "5.55")
 }
 
+func TestARecoveryThatWasCutShortStillLeads(t *testing.T) {
+	r := failoverRun()
+	r.Faults = append(r.Faults, result.Fault{Text: "pause", StartS: 7, Cost: &result.Cost{Recovery: result.Recovered}})
+	r.Faults[0].Cost.Recovery = result.Overtaken
+	wantText(t, flat(summary(t, save(t, r), false)), "2. pause, at 7.00 s", "Time to recover: ≥1.87 s - fault 1: the next fault came before a calm second")
+}
+
 func TestALossSaysWhetherItWasAllowed(t *testing.T) {
 	r := failoverRun()
 	r.Faults[0].Lost = 1234

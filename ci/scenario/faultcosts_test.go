@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,8 +9,10 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/chaos"
+	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/linearizability"
 	"github.com/brokerlab/brokerlab/linearizability/history"
+	"github.com/brokerlab/brokerlab/loadgen"
 )
 
 func TestEachScheduledFaultIsListedOnceWithWhatWasChargedToIt(t *testing.T) {
@@ -41,5 +44,25 @@ func TestEachScheduledFaultIsListedOnceWithWhatWasChargedToIt(t *testing.T) {
 	want := []string{"kill node 2 2 4 5 0;", "add-consumer ×2 3 7 0 7;", "consumer 4 joined 5 5 0 40", "kill node 2 8 10 7 0;", "kill 2 0 0 0 0;no leader"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestACrashShowsInTheOwnersAndTheBacklogOfItsStage(t *testing.T) {
+	t.Parallel()
+	const down = time.Second
+	s := shortForm(t, "bank", launch(t, "reference", 1), slices.Concat(undisturbed, []string{"workload.consumers=1", "workload.zombies=0"})...)
+	r := mustRun(t, during(t, s, func(ctx context.Context, g *loadgen.Generator) error {
+		defer time.Sleep(down)
+		return g.CrashConsumer(ctx, 2, down)
+	}), result.Pass)
+
+	if !slices.ContainsFunc(r.Ownership.Rebalances, func(b result.Rebalance) bool {
+		return b.Subscription == 2 && b.Paused == r.Load.Partitions && b.PauseUS >= down.Microseconds() && !b.Open
+	}) {
+		t.Errorf("the second stage has no pause of %v: %+v", down, r.Ownership.Rebalances)
+	}
+	waited := slices.ContainsFunc(r.Timeline, func(i result.Interval) bool { return i.Backlog[1] > 0 })
+	if last := r.Timeline[len(r.Timeline)-1]; !waited || !slices.Equal(last.Backlog, []int64{0, 0, 0}) {
+		t.Errorf("the second stage had a backlog: %v; the run ends with %v", waited, last.Backlog)
 	}
 }

@@ -49,7 +49,7 @@ type Cost struct {
 
 	Recovery Recovery `json:"recovery"`
 	// RecoveryUS runs from the fault's start until the last late message arrived.
-	// It means nothing unless Recovery is Recovered.
+	// It is only a lower bound unless Recovery is Recovered.
 	RecoveryUS int64 `json:"recovery_us"`
 	// A message is late if it takes longer than these, which are zero where Recovery is NoBaseline.
 	LatePublishUS  int64 `json:"late_publish_us"`

@@ -2,6 +2,7 @@ package impact
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -65,9 +66,10 @@ func (t *Trace) Assess(faults []Span, loadEnd time.Duration) []*result.Cost {
 			}
 		}
 	}
-	for _, c := range costs {
+	for i, c := range costs {
+		// Past its own span a fault is only known to have lasted as long as that.
 		if c != nil && c.Recovery != result.Recovered {
-			c.RecoveryUS = 0
+			c.RecoveryUS = min(c.RecoveryUS, int64(math.Round((c.UntilS-faults[i].From.Seconds())*1e6)))
 		}
 	}
 	return costs

@@ -117,7 +117,7 @@ func TestFaultsThatMeet(t *testing.T) {
 		gap, recovery time.Duration
 		shared        bool
 	}{
-		{result.Overtaken, 200 * ms, 0, false},
+		{result.Overtaken, 200 * ms, 200 * ms, false},
 		{result.Recovered, 1000 * ms, 1000 * ms, false},
 		{result.Recovered, 3000 * ms, 3000 * ms, true},
 		{result.Recovered, 2000 * ms, 2000 * ms, true},
