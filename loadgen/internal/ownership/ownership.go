@@ -178,13 +178,12 @@ func (r *Record) addTenure(h *holding, now time.Duration) {
 }
 
 func (r *Record) addRebalance(rebalance result.Rebalance) {
-	all := append(r.saved.Rebalances, rebalance)
-	if len(all) > maxRebalances {
+	r.saved.Rebalances = append(r.saved.Rebalances, rebalance)
+	if all := r.saved.Rebalances; len(all) > maxRebalances {
 		shortest := slices.Index(all, slices.MinFunc(all, func(a, b result.Rebalance) int { return cmp.Compare(a.PauseUS, b.PauseUS) }))
-		all = slices.Delete(all, shortest, shortest+1)
+		r.saved.Rebalances = slices.Delete(all, shortest, shortest+1)
 		r.saved.RebalancesOmitted++
 	}
-	r.saved.Rebalances = all
 }
 
 // End ends the groups that are still going, and returns the record.
