@@ -4,10 +4,15 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
-// openEnd stands for the end of a load until that is known.
-const openEnd = 100 * 365 * 24 * time.Hour
+const (
+	// openEnd stands for the end of a load until that is known.
+	openEnd        = 100 * 365 * 24 * time.Hour
+	watchEndsEvery = 500 * time.Millisecond
+)
 
 // conductor lets a schedule of faults say when the load ends, and when it is drained.
 type conductor struct {
@@ -47,6 +52,19 @@ func (g *Generator) Calm() { g.conductor.calmOnce.Do(func() { close(g.conductor.
 
 // Stopped is closed by Stop.
 func (g *Generator) Stopped() <-chan struct{} { return g.stopped }
+
+// watchEnds records where the partitions end while faults strike, since an end must never go back.
+func (g *Generator) watchEnds(context.Context) {
+	every := max(watchEndsEvery, time.Duration(len(g.readBack.next))*probePauseEachPartition)
+	for pause(g.loading, every) {
+		asking, cancel := context.WithTimeout(g.loading, answerTimeout)
+		began := g.clock.now()
+		ends, err := g.log.Ends(asking)
+		if cancel(); err == nil {
+			g.recordEnds(history.EndOffset, ends, began)
+		}
+	}
+}
 
 func (g *Generator) awaitEnd(ctx context.Context) {
 	var planned <-chan time.Time

@@ -137,6 +137,9 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 	if len(g.groups) > 0 {
 		g.sampling.start(g.probe)
 	}
+	if w.Conducted {
+		g.sampling.start(g.watchEnds)
+	}
 	for _, r := range g.receivers {
 		g.receiving.start(r.run)
 	}

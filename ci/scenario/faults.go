@@ -22,8 +22,10 @@ const (
 type experiment struct {
 	generator *loadgen.Generator
 	cluster   chaos.Cluster
-	options   chaos.Options
-	schedule  []chaos.Fault
+	// roles is nil for a cluster that was not launched.
+	roles    chaos.Roles
+	options  chaos.Options
+	schedule []chaos.Fault
 	// planned is when the load would end without faults, and patience how long to wait for traffic.
 	planned  time.Time
 	patience time.Duration
@@ -52,9 +54,25 @@ func (r *run) newExperiment(g *loadgen.Generator) *experiment {
 		if len(r.destinations.Groups) > 0 {
 			group = r.destinations.Groups[0]
 		}
-		e.cluster, e.options.Roles = r.cluster, r.cluster.Roles(r.destinations.Destinations[0], group)
+		e.cluster, e.roles = r.cluster, r.cluster.Roles(r.destinations.Destinations[0], group)
+		e.options.Roles = underLoad{e.roles, e}
 	}
 	return e
+}
+
+// underLoad has a fault that waits for the replicas wait for the producers too,
+// which may recover later. It would otherwise strike an idle cluster.
+type underLoad struct {
+	chaos.Roles
+	experiment *experiment
+}
+
+func (u underLoad) Settle(ctx context.Context) error {
+	err := u.Roles.Settle(ctx)
+	if err == nil {
+		u.experiment.awaitTraffic(ctx)
+	}
+	return err
 }
 
 // run returns when every fault is healed and the load may be drained. A load
@@ -102,6 +120,10 @@ func (e *experiment) run(ctx context.Context) {
 		}
 	}
 
+	// A node that did not come back is not waited for.
+	if slices.ContainsFunc(e.records, func(r chaos.Record) bool { return r.Err != nil }) {
+		return
+	}
 	// Followers may be unable to catch up while the load lasts, so they get a second chance after it.
 	unsettled := e.settle(loading, e.patience)
 	if acked := e.awaitTraffic(loading); acked < minMeasured {
@@ -126,12 +148,12 @@ func (e *experiment) awaitTraffic(ctx context.Context) (acked int64) {
 }
 
 func (e *experiment) settle(ctx context.Context, patience time.Duration) error {
-	if e.options.Roles == nil {
+	if e.roles == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("gave up after %v", patience))
 	defer cancel()
-	return e.options.Roles.Settle(ctx)
+	return e.roles.Settle(ctx)
 }
 
 // whyVoid says why a run proves nothing about a fault, or returns nothing.

@@ -1,11 +1,12 @@
 // Command soak owns the long checks: of the reference broker's replication, on
-// three processes, and of the harness's memory. Run it from a checkout, since it
-// builds the broker.
+// three processes, of the harness's memory, and of the built-in scenarios. Run it
+// from a checkout, since it builds the broker.
 //
 //	go run ./ci/soak kills [-n 50] [-seed N]   kill -9 under load loses nothing, and the replicas end identical
 //	go run ./ci/soak failover [-n 20]          how long writes stop when their leader is killed
 //	go run ./ci/soak steady [-duration 10m]    flat-out load causes no election and no failover
 //	go run ./ci/soak memory [-duration 5m]     the harness's peak memory is level, and its history small
+//	go run ./ci/soak scenarios [-n 10]         each built-in scenario gives the verdict and the anomalies that it states
 //
 // It exits with 1 on failure, and then keeps the evidence in a temporary folder
 // that it names. After a pass or Ctrl-C it leaves nothing.
@@ -31,7 +32,8 @@ const (
 	exitBadInput    = 2
 	exitInterrupted = 4
 
-	usage = "usage: soak kills [-n 50] [-seed N] | failover [-n 20] | steady [-duration 10m] | memory [-duration 5m] [-size 1KiB]"
+	usage = "usage: soak kills [-n 50] [-seed N] | failover [-n 20] | steady [-duration 10m] | memory [-duration 5m] [-size 1KiB]\n" +
+		"     | scenarios [-n 10] [-target reference] [-run REGEXP] [-parallel 1] [-- FLAGS OF brokerlab run]"
 )
 
 // workspace is a folder for all that a soak writes, and the brokerlab command.
@@ -72,6 +74,8 @@ func parse(args []string) (soak, error) {
 		flags.DurationVar(&duration, "duration", 5*time.Minute, "how long the long run lasts; the short one is a tenth of it")
 		size := flags.String("size", "1KiB", "of each message")
 		chosen = func(ctx context.Context, w workspace) error { return memory(ctx, w, duration/10, duration, *size) }
+	case "scenarios":
+		return parseScenarios(flags, args[1:])
 	default:
 		return nil, fmt.Errorf("there is no soak %q", args[0])
 	}

@@ -22,4 +22,4 @@ faults:
 expect:
   verdict: pass
   anomalies: [lost, inconsistent-offset]   # the new leader gives their offsets to other messages
-  tolerated: [duplicate, reordered, repeated-processing]
+  tolerated: [duplicate, reordered, repeated-processing, offset-regression, end-regression]

@@ -13,4 +13,7 @@ workload:
   size: 256B
   warmup: 2s
   duration: 10s
-  max_lag: 1s           # what is measured here takes seconds, so a busy machine will do
+  max_lag: 1s           # a crash adds as much to the latency
+expect:
+  verdict: pass
+  anomalies: [lost-processing]
