@@ -3,6 +3,8 @@ package main
 import (
 	"syscall"
 	"testing"
+
+	"github.com/brokerlab/brokerlab/internal/result"
 )
 
 func TestCtrlCInTheMiddleOfAFaultLeavesAReportAndNoProcess(t *testing.T) {
@@ -10,7 +12,7 @@ func TestCtrlCInTheMiddleOfAFaultLeavesAReportAndNoProcess(t *testing.T) {
 	run, dir, broker := startUntil(t, "at ", append(quick, "--set", "faults={at: 0s, do: pause, for: 1h}")...)
 	send(t, -run.Process.Pid, syscall.SIGINT)
 	wantPartialReport(t, run, dir, "interrupted")
-	if faults := resultIn(t, dir).Faults; len(faults) != 1 || running(broker) {
-		t.Errorf("the report has the faults %+v, and the broker is running: %v", faults, running(broker))
+	if r, err := result.Load(dir); err != nil || len(r.Faults) != 1 || running(broker) {
+		t.Errorf("got %+v and %v, and the broker is running: %v", r, err, running(broker))
 	}
 }

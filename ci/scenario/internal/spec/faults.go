@@ -140,7 +140,7 @@ func readFault(item *yamlfile.Node) (f chaos.Fault, err error) {
 	seen := map[string]yamlfile.Position{}
 	for i, field := range item.Fields {
 		name, known := yamlfile.Match(field.Key, names)
-		if !known && i > 0 && splitAtComma(item.Fields[i-1], field) && !strings.Contains(field.Key, ":") {
+		if !known && i > 0 && splitAtComma(item.Fields[i-1], field) {
 			return f, field.Errorf("faults: %s: inside braces a comma ends the value, and %.60q is no key; a key takes one value", item.Fields[i-1].Key, field.Key)
 		} else if !known {
 			return f, field.Errorf("faults: unknown key %.60q; %s", field.Key, suggestFaultKey(field.Key, names))
@@ -176,9 +176,6 @@ func suggestFaultKey(written string, names []string) string {
 	}
 	if name, isAction := yamlfile.Match(written, plain(chaos.Actions())); isAction {
 		return "did you mean do: " + name + "?"
-	}
-	if strings.Contains(written, ":") {
-		return "put a space after the colon"
 	}
 	return yamlfile.Suggest(written, names)
 }

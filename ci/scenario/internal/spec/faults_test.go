@@ -68,7 +68,6 @@ func TestFaultsThatCannotBeHad(t *testing.T) {
 		second("{at: 2s, do: kil}", ""):                                                    "s.yaml:3: faults: do: …did you mean kill?",
 		second("{at: 2s, do: kill, duration: 1s}", ""):                                     "s.yaml:3: …did you mean for?",
 		second("{at: 2s, kill: leader}", ""):                                               "did you mean do: kill?",
-		second("{at: 2s, do:kill}", ""):                                                    "space after the colon",
 		second("{at: 2s, do: kill, node: leadr}", ""):                                      "did you mean leader?",
 		second("{at: 2s, do: kill, node: 1,2}", ""):                                        "a comma ends the value",
 		second("{at: 2s, do: kill, node: [1, 2]}", ""):                                     "node: expected a single value",
