@@ -47,6 +47,15 @@ func (g *Generator) endAt(end time.Duration) {
 	})
 }
 
+// Overdue is how much of the load's schedule has no outcome yet. It is zero for a flat-out load, which has none.
+func (g *Generator) Overdue() time.Duration {
+	if g.workload.Rate == 0 {
+		return 0
+	}
+	t := g.meter.tally()
+	return max(0, g.clock.now()-schedule{g.workload.Rate}.due(uint64(t.acked+t.failed)))
+}
+
 // Calm lets Finish drain a Conducted load, once that has ended.
 func (g *Generator) Calm() { g.conductor.calmOnce.Do(func() { close(g.conductor.calm) }) }
 

@@ -29,6 +29,8 @@ type experiment struct {
 	// planned is when the load would end without faults, and patience how long to wait for traffic.
 	planned  time.Time
 	patience time.Duration
+	// usualOverdue is how far a healthy load may be behind its schedule.
+	usualOverdue time.Duration
 
 	records []chaos.Record
 	doubts  []string
@@ -44,6 +46,7 @@ func (r *run) newExperiment(g *loadgen.Generator) *experiment {
 	e := &experiment{
 		generator: g, cluster: unreachable{}, schedule: r.spec.Faults,
 		planned: g.Started().Add(w.Warmup + w.Duration), patience: w.Drain,
+		usualOverdue: time.Second + r.spec.Workload.Linger + r.spec.Workload.CommitInterval,
 		options: chaos.Options{
 			Workload: clients{g, 1}, Origin: g.Started(), Seed: r.spec.Seed,
 			Notify: func(record chaos.Record) { r.progress(Progress{Fault: describeFault(record, g.Started())}) },
@@ -129,6 +132,7 @@ func (e *experiment) run(ctx context.Context) {
 	if acked := e.awaitTraffic(loading); acked < minMeasured {
 		doubt("There was too little traffic after the faults were healed: %d messages were acknowledged in %v, and %d are needed.", acked, e.patience, minMeasured)
 	}
+	e.awaitBacklog(loading)
 	if end := g.EndAfter(aftermath); unsettled != nil {
 		sleep(loading, time.Until(end))
 		if err := e.settle(loading, settleTimeout); err != nil {
@@ -145,6 +149,14 @@ func (e *experiment) awaitTraffic(ctx context.Context) (acked int64) {
 		acked = e.generator.Progress().Acked - before
 	}
 	return acked
+}
+
+// awaitBacklog keeps the recovery of the last partitions inside the measured phase.
+func (e *experiment) awaitBacklog(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, e.patience)
+	defer cancel()
+	for e.generator.Overdue() > e.usualOverdue && sleep(ctx, watchEvery) {
+	}
 }
 
 func (e *experiment) settle(ctx context.Context, patience time.Duration) error {
