@@ -155,7 +155,8 @@ func (e *experiment) awaitTraffic(ctx context.Context) (acked int64) {
 func (e *experiment) awaitBacklog(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, e.patience)
 	defer cancel()
-	for e.generator.Overdue() > e.usualOverdue && sleep(ctx, watchEvery) {
+	for ctx.Err() == nil && e.generator.Overdue() > e.usualOverdue {
+		sleep(ctx, watchEvery)
 	}
 }
 

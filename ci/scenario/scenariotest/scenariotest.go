@@ -44,7 +44,7 @@ func Run(tb testing.TB, nameOrFile string, o Options) scenario.Outcome {
 	for _, warning := range s.Warnings() {
 		tb.Log("warning:", warning)
 	}
-	dir, err := os.MkdirTemp(tb.ArtifactDir(), "run-")
+	dir, err := os.MkdirTemp(tb.ArtifactDir(), "run-") //nolint:usetesting // A TempDir would not outlive the test.
 	if err != nil {
 		tb.Fatal(err)
 	}
