@@ -103,9 +103,6 @@ func scenarios(ctx context.Context, w workspace, t trials, names []string) error
 // runOnce keeps the run's folder, with its output, only if it deviates.
 func (t trials) runOnce(ctx context.Context, binary, name, dir string) (found string, err error) {
 	args := []string{"run", name, "--target", t.target, "--out", dir}
-	if t.parallel > 1 {
-		args = append(args, "--set", "workload.max_lag=1m") // The runs take CPU from each other, and no figure is used.
-	}
 	ctx, cancel := context.WithTimeout(ctx, scenarioTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, binary, append(args, t.more...)...)
