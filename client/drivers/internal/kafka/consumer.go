@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -185,4 +186,9 @@ func isDamage(err error) bool {
 	return errors.Is(err, kerr.CorruptMessage) || strings.Contains(err.Error(), "does not match calculated crc")
 }
 
-func (c *consumer) Close() { c.conn.Close() }
+// Close gives up the partitions first. If the library learns of a new one's
+// leader while it closes, it begins to fetch again, in a data race with itself.
+func (c *consumer) Close() {
+	c.stop(slices.Collect(maps.Keys(c.next)))
+	c.conn.Close()
+}

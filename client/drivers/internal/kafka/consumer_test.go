@@ -2,9 +2,12 @@ package kafka
 
 import (
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/brokerlab/brokerlab/broker/brokertest"
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
@@ -38,4 +41,42 @@ func BenchmarkReceive(b *testing.B) {
 		receive()
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*fetched), "ns/message")
+}
+
+// It is the race detector that fails this test.
+func TestAConsumerClosesWhileAPartitionIsBeingAdded(t *testing.T) {
+	c := cluster(t, brokertest.WithNodes(1))
+	topics := []string{"first", "second"}
+	for _, topic := range topics {
+		if err := c.CreateTopic(t.Context(), topic, 1, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	d := &driver{seeds: c.Addrs(), spec: client.Spec{Destinations: topics, FetchBytes: 1 << 20}}
+	producer, err := d.connect()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer producer.Close()
+	if err := producer.ProduceSync(t.Context(), &kgo.Record{Topic: "first"}).FirstErr(); err != nil {
+		t.Fatal(err)
+	}
+	var closing errgroup.Group
+	for i := range 100 {
+		closing.Go(func() error {
+			reader, err := d.newConsumer(client.Subscription{From: []history.Position{{Topic: 0}}})
+			if err != nil {
+				return err
+			}
+			defer reader.Close()
+			// A fetch session is what gives Close something to do.
+			err = reader.conn.PollFetches(t.Context()).Err()
+			reader.conn.AddConsumePartitions(reader.startAt([]history.Position{{Topic: 1}}))
+			time.Sleep(time.Duration(i) * retryPause / 100)
+			return err
+		})
+	}
+	if err := closing.Wait(); err != nil {
+		t.Error(err)
+	}
 }
