@@ -36,6 +36,10 @@ func nodesWithoutData(records []Record) []int {
 	most := make([]int, len(records))
 	var open []int
 	for i, r := range records {
+		if r.Fault.Settled && !r.Began.IsZero() {
+			// It saw the replicas in sync, perhaps a moment before the watch that sets Restored did.
+			open = nil
+		}
 		if !r.Fault.Do.Cause().LosesData() || !r.mayHaveBitten() {
 			continue
 		}

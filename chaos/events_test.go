@@ -18,6 +18,10 @@ func TestNodesCountAsWithoutDataUntilTheReplicasAreInSync(t *testing.T) {
 	}
 	missed := fault(FlipBit, 1, 0, "1")
 	missed.Bite.Confirmed = false
+	settled := func(r Record) Record {
+		r.Fault.Settled = true
+		return r
+	}
 	for name, c := range map[string]struct {
 		records []Record
 		want    []int
@@ -26,6 +30,8 @@ func TestNodesCountAsWithoutDataUntilTheReplicasAreInSync(t *testing.T) {
 		"overlapping":            {[]Record{fault(Wipe, 1, 5, "1"), fault(Wipe, 4, 9, "2")}, []int{2, 2}},
 		"in turn":                {[]Record{fault(Wipe, 1, 3, "1"), fault(Wipe, 4, 9, "2")}, []int{1, 1}},
 		"never seen in sync":     {[]Record{fault(PowerCut, 1, 0, "1"), fault(TornWrite, 99, 0, "2")}, []int{2, 2}},
+		"settled first":          {[]Record{fault(Wipe, 1, 5, "1"), settled(fault(Wipe, 4, 9, "2"))}, []int{1, 1}},
+		"settled in between":     {[]Record{fault(Wipe, 1, 0, "1"), settled(fault(Kill, 3, 0, "3")), fault(Wipe, 4, 9, "2")}, []int{1, 0, 1}},
 		"one node twice":         {[]Record{fault(PowerCut, 1, 0, "1"), fault(PowerCut, 2, 0, "1")}, []int{1, 1}},
 		"a power cut and a wipe": {[]Record{fault(PowerCut, 1, 0, "1"), fault(Wipe, 2, 0, "2")}, []int{2, 1}},
 		"a kill loses nothing":   {[]Record{fault(Kill, 1, 0, "1"), fault(PowerCut, 2, 0, "2")}, []int{0, 1}},
