@@ -10,13 +10,14 @@ import (
 	"github.com/brokerlab/brokerlab/chaos/testbed/internal/targetfile"
 )
 
-// DefaultNodes returns how many nodes a target file launches when no number is asked for.
-func DefaultNodes(file string) (int, error) {
+// DefaultNodes returns how many nodes a target file launches when no number is
+// asked for, and the id of the first.
+func DefaultNodes(file string) (nodes, firstID int, err error) {
 	f, err := targetfile.Read(file)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	return f.Nodes, nil
+	return f.Nodes, f.FirstID, nil
 }
 
 // fromFile is anyone's broker, as a target file describes it.

@@ -55,7 +55,7 @@ func (f *File) Expand(p Placement) (companions, nodes []Process, err error) {
 		}
 	}
 	for i := range p.Nodes {
-		id := strconv.Itoa(f.firstID + i)
+		id := strconv.Itoa(f.FirstID + i)
 		nodeValues = append(nodeValues, p.place("node-"+id, f.node.ports))
 		nodeValues[i]["id"] = id
 	}

@@ -17,13 +17,14 @@ type File struct {
 	Dir string
 	// Nodes is the default, or with fixedNodes the only number allowed.
 	Nodes int
+	// FirstID is the first node's id. The others count up from it.
+	FirstID int
 	// ShortTimers asks for the timers that Apache Kafka is launched with.
 	ShortTimers bool
 	// Settings are defaults for the user's own.
 	Settings map[string]string
 
 	at         yamlfile.Position
-	firstID    int
 	fixedNodes *yamlfile.Position
 	peers      []entry
 	node       service

@@ -34,7 +34,7 @@ func Read(path string) (*File, error) {
 		return nil, err
 	}
 	root := parsed.Root
-	f := &File{Nodes: 1, firstID: 1, Settings: map[string]string{}, at: yamlfile.Position{File: path, Line: max(1, root.Line)}}
+	f := &File{Nodes: 1, FirstID: 1, Settings: map[string]string{}, at: yamlfile.Position{File: path, Line: max(1, root.Line)}}
 	if f.Dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (f *File) keys() []key {
 			f.fixedNodes = &field.Position
 			return number(&f.Nodes, 1, target.MaxNodes)(field)
 		}},
-		{"first_id", number(&f.firstID, 0, math.MaxInt32-target.MaxNodes)},
+		{"first_id", number(&f.FirstID, 0, math.MaxInt32-target.MaxNodes)},
 		{"short_timers", boolean(&f.ShortTimers)},
 		{"settings", eachField(func(field yamlfile.Field) error {
 			value, err := scalar(field)

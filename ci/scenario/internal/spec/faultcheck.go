@@ -12,7 +12,7 @@ import (
 // nodeNames are the broker ids of a launched target.
 func (t Target) nodeNames() (names []string) {
 	for i := range t.Nodes {
-		names = append(names, strconv.Itoa(i+1))
+		names = append(names, strconv.Itoa(i+1+t.idShift))
 	}
 	return names
 }

@@ -104,6 +104,17 @@ func TestTargets(t *testing.T) {
 	}
 }
 
+func TestFaultsNameTheNodesOfATargetFileByItsIDs(t *testing.T) {
+	t.Chdir(t.TempDir())
+	writeFile(t, "mine.yaml", "nodes: 3\nfirst_id: 0\ncommand: [mine, '${port}']")
+	for node, valid := range map[string]bool{"0": true, "2": true, "3": false} {
+		_, _, err := Load(Source{Scenario: writeFile(t, "s.yaml", "target: {file: mine.yaml}\nfaults: [{at: 1s, do: kill, node: "+node+"}]")})
+		if (err == nil) != valid || err != nil && !strings.Contains(err.Error(), "(0, 1, 2)") {
+			t.Errorf("node %s: got %v, want valid=%v", node, err, valid)
+		}
+	}
+}
+
 func TestPayloadFile(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)

@@ -44,6 +44,8 @@ type Target struct {
 	Settings map[string]string
 	// DataLimitBytes caps what the launched nodes keep on disk.
 	DataLimitBytes int64
+	// idShift is how far a target file's node ids are from 1, 2, 3.
+	idShift int
 }
 
 // Workload is the traffic, and the client and topic settings it is sent with.

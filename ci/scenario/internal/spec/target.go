@@ -62,11 +62,19 @@ func (d *draft) chooseTarget(s *Scenario) error {
 	return nil
 }
 
-// resolveNodes lets a target file's own number of nodes stand in for the default.
-func (d *draft) resolveNodes(s *Scenario) (err error) {
+// resolveNodes lets a target file's own number of nodes stand in for the default, and notes their ids.
+func (d *draft) resolveNodes(s *Scenario) error {
 	t := &s.Target
-	if t.File != "" && !d.given("target.nodes") {
-		t.Nodes, err = testbed.DefaultNodes(t.File)
+	if t.File == "" {
+		return nil
 	}
-	return err
+	nodes, firstID, err := testbed.DefaultNodes(t.File)
+	if err != nil {
+		return err
+	}
+	t.idShift = firstID - 1
+	if !d.given("target.nodes") {
+		t.Nodes = nodes
+	}
+	return nil
 }
