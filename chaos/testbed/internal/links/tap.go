@@ -156,13 +156,23 @@ type heldRequest struct {
 
 // deliverOn waits for the trap's release, and sends the request on the connection that it was meant for.
 func (h *heldRequest) deliverOn(ctx context.Context, node net.Conn) {
-	defer h.trap.holding.Done()
+	delivered := sync.OnceFunc(h.trap.holding.Done)
+	defer delivered()
 	_ = node.SetDeadline(time.Time{})
 	// Replies are read meanwhile, or the node might stop reading.
 	ended := make(chan struct{})
+	answered := make(chan struct{}, 1)
 	go func() {
 		defer close(ended)
-		_, _ = io.Copy(io.Discard, node)
+		for buffer := make([]byte, readBytes); ; {
+			if _, err := node.Read(buffer); err != nil {
+				return
+			}
+			select {
+			case answered <- struct{}{}:
+			default:
+			}
+		}
 	}()
 	defer func() {
 		_ = node.SetDeadline(time.Now())
@@ -176,9 +186,19 @@ func (h *heldRequest) deliverOn(ctx context.Context, node net.Conn) {
 		return
 	}
 	_ = node.SetDeadline(time.Now().Add(lateReplyWait))
-	if _, err := node.Write(h.frame); err == nil {
-		h.trap.done.Add(1)
-		// A close that came too soon could discard the request unread.
-		<-ended
+	select {
+	case <-answered: // That was for an earlier request.
+	default:
 	}
+	if _, err := node.Write(h.frame); err != nil {
+		return
+	}
+	h.trap.done.Add(1)
+	select {
+	case <-answered:
+		delivered()
+	case <-ended:
+	}
+	// A close that came too soon could discard the request unread.
+	<-ended
 }
