@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -66,8 +67,12 @@ func (r *containerRunner) isolate(m *member) (*netns.Namespace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the network of %s: %w", m.label, err)
 	}
-	// Nothing ends it before the watchdog itself is closed.
-	r.watchdog.Watch(holder.PID)
+	forget := r.watchdog.Watch(holder.PID)
+	go func() {
+		// Whatever ends it frees its id for a stranger. The wait ends with the engine at the latest.
+		_, _ = holder.Wait(io.Discard)
+		forget()
+	}()
 	r.networks[m] = holder.Network()
 	return netns.Of(holder.PID)
 }
