@@ -52,6 +52,9 @@ func (s *sender) die(ctx context.Context) bool {
 	s.flushLags()
 	// The time away is the fault's, and no lag of the generator's own.
 	defer s.blameBrokerSince(s.clock.now())
+	s.mu.Lock()
+	s.diedAt = s.clock.now()
+	s.mu.Unlock()
 	s.producer.Close()
 	close(request.died)
 	if b := s.batcher; b != nil {

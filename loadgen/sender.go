@@ -60,6 +60,7 @@ type sender struct {
 	free        []*slot
 	completions *history.Process
 	firstErr    error
+	diedAt      time.Duration // when it last crashed, or zero
 	// sealed drops completions that come after the history has been handed back.
 	// While closing, they still show which partitions were left waiting.
 	sealed, closing bool
@@ -234,7 +235,8 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 	}
 	s.completions.Record(&history.Event{Kind: history.Complete, At: now, Began: slot.began, Msg: slot.id, Pos: at, Outcome: outcome})
 	s.meter.completed(timing{slot.due, slot.began}, at, outcome, s.batcher != nil, now)
-	if outcome != history.OK && s.batcher == nil {
+	// What a crash cut off says nothing about the broker.
+	if outcome != history.OK && s.batcher == nil && (s.diedAt == 0 || slot.began > s.diedAt) {
 		s.firstErr = cmp.Or(s.firstErr, err)
 	}
 	slot.outstanding = false
