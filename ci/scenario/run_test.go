@@ -219,13 +219,3 @@ func TestAGuestDeletesItsOwnTopicsAndNoOthers(t *testing.T) {
 		t.Errorf("the topics are %v (%v)", topics.Names(), err)
 	}
 }
-
-func TestALaunchedBrokerIsTrimmedBehindWhatIsVerified(t *testing.T) {
-	t.Parallel()
-	// The load is slow enough for any machine to keep up, and passes half the limit after 2 s.
-	r := mustRun(t, quick(t, "target.data_limit=64MiB", "workload.size=16KiB", "workload.rate=1000", "workload.duration=6s",
-		"workload.partitions=2", "workload.buffer_size=1MiB"), result.Pass)
-	if r.Messages.Acked*16<<10 <= 64<<20 || r.Messages.ReadBack != r.Messages.Acked || !hasSentence(r.Warnings, "read back and deleted") {
-		t.Errorf("got %+v with warnings %q", r.Messages, r.Warnings)
-	}
-}

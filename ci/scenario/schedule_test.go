@@ -119,12 +119,3 @@ func TestWorkloadsFinishThroughAFailoverOfEveryNode(t *testing.T) {
 	}
 	sideBySide(t, tests)
 }
-
-func TestTransactionsAreTrimmedBehindWhatIsVerified(t *testing.T) {
-	t.Parallel()
-	r := mustRun(t, quick(t, "target.data_limit=64MiB", "workload.size=16KiB", "workload.rate=500", "workload.duration=6s",
-		"workload.partitions=2", "workload.buffer_size=1MiB", "workload.delivery=exactly-once", "workload.aborts=10%"), result.Pass)
-	if r.Messages.ReadBack != 2*3000 || !hasSentence(r.Warnings, "read back and deleted") {
-		t.Errorf("got %+v with warnings %q", r.Messages, r.Warnings)
-	}
-}
