@@ -58,7 +58,7 @@ func (c *cluster) killUnderLoad(ctx context.Context, rounds []round, seed uint64
 	}
 	load, err := loadgen.Start(ctx, c.driver, loadgen.Workload{
 		Topics: 1, Partitions: c.partitions, Producers: 3, Subscriptions: 1, Consumers: 2, Rate: killsRate, Seed: seed,
-		Duration: time.Duration(len(rounds)+1) * 4 * patience, Drain: patience, SizeBytes: 200, BufferBytes: 1 << 20,
+		Duration: time.Duration(len(rounds)+1) * 4 * patience, Drain: patience, SizeBytes: 200, BufferBytes: 1 << 20, Delivery: history.AtLeastOnce,
 	}, recording, io.Discard)
 	if err != nil {
 		return err
