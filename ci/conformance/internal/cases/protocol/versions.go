@@ -185,8 +185,9 @@ var versionCases = check.InArea("versions",
 				kmsg.FindCoordinator: {0}, kmsg.Heartbeat: {0}, kmsg.SyncGroup: {0}, kmsg.LeaveGroup: {0},
 				kmsg.OffsetCommit: {2}, kmsg.OffsetFetch: {1},
 			})
-			code := check.Do(c.Any(), &kmsg.HeartbeatRequest{Group: c.Name(), MemberID: "nobody"}, check.At(0)).ErrorCode
-			check.That(c, "the error code for a heartbeat from no member", code, code != 0, "an error")
+			// Not a heartbeat, which Kafka accepts from anyone while a coordinator loads.
+			code := check.Do(c.Any(), &kmsg.SyncGroupRequest{Group: c.Name(), MemberID: "nobody"}, check.At(0)).ErrorCode
+			check.That(c, "the error code for a sync from no member", code, code != 0, "an error")
 		},
 	},
 )
