@@ -4,7 +4,7 @@
 // One small core serves logs, queues and pub/sub: a Driver provisions
 // destinations, a Producer sends to them and a Consumer receives from them.
 // What only some systems can do is an optional interface, found by type
-// assertion: Log, Groups and Transactions on a Driver, and Settler on a Consumer.
+// assertion: Log, Queues, Groups and Transactions on a Driver, and Settler on a Consumer.
 //
 // The helpers are Loop, Sender, Retry and Deduplicator. They know only the
 // contract's interfaces, so wrapping one shows every step that they take.
@@ -24,7 +24,8 @@ type Driver interface {
 	Provision(context.Context, Spec) (Deployment, error)
 	// Producer returns a connected producer that reports to done.
 	Producer(ctx context.Context, done Completion) (Producer, error)
-	// Consumer returns a consumer that shares no state with any other.
+	// Consumer returns a consumer that shares no state with any other. Under
+	// PatternPubSub it is owed what is sent from then on.
 	Consumer(context.Context, Subscription) (Consumer, error)
 	// Observe says what the driver has noticed since Provision.
 	Observe(context.Context) (Observations, error)
@@ -42,6 +43,11 @@ type Message struct {
 	Key     []byte
 	Value   []byte
 	Headers []Header
+	// ID, if not zero, lets a system that goes by ids drop a second send of this
+	// message, under Spec.Idempotence.
+	ID uint64
+	// Priority needs Queue.MaxPriority.
+	Priority uint8
 }
 
 // Header is a named value that travels with a message.
@@ -75,6 +81,9 @@ type Delivery struct {
 	At history.Position
 	// Receipt names this delivery to a Settler.
 	Receipt uint64
+	// Redeliveries is the system's count of earlier deliveries from a queue, or 1
+	// where it says only that there were some.
+	Redeliveries int32
 	// Damaged means that the system's own checksum failed, and there are no bytes.
 	Damaged bool
 	// Marker means that this is no message, but the offset at which a transaction ended.
@@ -84,7 +93,7 @@ type Delivery struct {
 // Subscription says what a Consumer receives.
 type Subscription struct {
 	// Name is shared by consumers that divide the messages among themselves.
-	// Every name gets every message.
+	// Every name gets every message. Outside PatternLog it is one of Spec.Subscriptions.
 	Name string
 	// From lists this consumer's partitions and where to start in each. A
 	// destination without partitions has the one, numbered 0, and a system that
@@ -111,9 +120,4 @@ type Log interface {
 	Ends(context.Context) ([]history.Position, error)
 	// Trim deletes the messages before each position.
 	Trim(context.Context, []history.Position) error
-}
-
-// Settler is a Consumer whose deliveries come again unless they are acknowledged.
-type Settler interface {
-	Ack(ctx context.Context, receipts []uint64) error
 }

@@ -212,6 +212,10 @@ func (q *worker) Ack(_ context.Context, receipts []uint64) error {
 	return err
 }
 
+func (*worker) Nack(context.Context, []uint64) error { return nil }
+
+func (*worker) Abandon() {}
+
 // transactions give out one id, whose latest transactor has epoch.
 type transactions struct {
 	client.Transactions

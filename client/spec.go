@@ -17,6 +17,15 @@ type Spec struct {
 	// Groups are the names of consumer groups that will be joined. Unless Existing
 	// is set they must be new, and Teardown deletes them. It deletes no others.
 	Groups []string
+	// Subscriptions name those of PatternQueue and PatternPubSub. A queue keeps
+	// messages for each from Provision on. One of pub/sub has a single consumer.
+	Subscriptions []string
+	// Queue is for PatternQueue alone.
+	Queue Queue
+	// Durability, if set, chooses those of the system's settings that Settings leaves open.
+	Durability Durability
+	// Retention, if set, is the age at which the system may drop a message.
+	Retention time.Duration
 	// Transactions says that transactions will be used.
 	Transactions bool
 	// Partitions is per destination.
@@ -60,6 +69,20 @@ const (
 	PatternPubSub Pattern = "pubsub"
 )
 
+// Durability is where a message is when its send is acknowledged, in terms that
+// mean the same on every system. Empty means the system's defaults.
+type Durability string
+
+// The levels of durability.
+const (
+	// DurabilityNone is one node's memory.
+	DurabilityNone Durability = "none"
+	// DurabilityDisk is one node's disk, synced.
+	DurabilityDisk Durability = "disk"
+	// DurabilityReplicated is a majority of the replicas, which need not have synced.
+	DurabilityReplicated Durability = "replicated"
+)
+
 // Acks is what a send waits for.
 type Acks string
 
@@ -99,7 +122,13 @@ type Deployment struct {
 	Promise  history.Promise
 	Nodes    int
 	Replicas int
-	Settings []Setting
+	// Partitions is per destination. Zero means as many as were asked for.
+	Partitions int
+	Settings   []Setting
+	// ConfirmsAcks means that the system answers a Settler's Ack.
+	ConfirmsAcks bool
+	// ByClient lists what the driver does itself, since the system does not.
+	ByClient []Feature
 	// Warnings are sentences about what could not be had or learned.
 	Warnings []string
 	// Library is the Go module that speaks the system's protocol.

@@ -180,3 +180,7 @@ func (c *memoryConsumer) Ack(_ context.Context, receipts []uint64) error {
 	c.settled += len(receipts)
 	return nil
 }
+
+func (*memoryConsumer) Nack(context.Context, []uint64) error { return nil }
+
+func (*memoryConsumer) Abandon() {}
