@@ -31,7 +31,7 @@ func TestRetryBacksOffAndThenSendsADeadLetter(t *testing.T) {
 		}
 		want := "[{dead-letter-error poison} {dead-letter-attempts 4} {dead-letter-partition 1} {dead-letter-offset 2}]"
 		if len(p.sent) != 1 || p.sent[0].Destination != 1 || p.sent[0].Value[0] != 5 || fmt.Sprintf("%s", p.sent[0].Headers) != want {
-			t.Errorf("the dead letters are %q", p.sent)
+			t.Errorf("the dead letters are %v", p.sent)
 		}
 	})
 }

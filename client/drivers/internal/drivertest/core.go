@@ -19,7 +19,7 @@ var coreCases = []testCase{
 		f.must(f.sendWith(sender, input, "a", "b"))
 		d := f.receive(consumer)
 		if got := (client.Message{Key: d.Key, Value: d.Value, Headers: d.Headers}); !reflect.DeepEqual(got, sent) {
-			f.Errorf("received %q, want %q", got, sent)
+			f.Errorf("received %v, want %v", got, sent)
 		}
 		f.expect(consumer, "a", "b")
 	}},
