@@ -97,7 +97,8 @@ type Subscription struct {
 	Name string
 	// From lists this consumer's partitions and where to start in each. A
 	// destination without partitions has the one, numbered 0, and a system that
-	// cannot replay ignores the offset.
+	// cannot replay ignores the offset. Under PatternQueue only the destinations
+	// count: consumers of one name compete for all their partitions.
 	From      []history.Position
 	Isolation Isolation
 	// Markers asks for the ends of transactions too. Without them a reader cannot

@@ -28,6 +28,8 @@ type Spec struct {
 	Retention time.Duration
 	// Transactions says that transactions will be used.
 	Transactions bool
+	// Bundles says that a Bundler will be used. A driver that is none ignores it.
+	Bundles bool
 	// Partitions is per destination.
 	Partitions int
 	// Replicas of zero means three, or one for each node of a smaller cluster.

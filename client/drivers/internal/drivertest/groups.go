@@ -30,7 +30,7 @@ func (f *fixture) join(g client.Group) *member {
 	// The session is long enough for a busy machine, and its heartbeats frequent enough for a quick test.
 	g.SessionTimeout = cmp.Or(g.SessionTimeout, 5*time.Second)
 	var err error
-	m.Member, err = f.driver.(client.Groups).Join(f.ctx, g)
+	m.Member, err = f.driver().(client.Groups).Join(f.ctx, g)
 	f.must(err)
 	f.Cleanup(m.Abandon)
 	return m
@@ -49,7 +49,7 @@ func (m *member) told(kind client.ChangeKind) (partitions int) {
 
 func (f *fixture) wantCommitted(next history.Position, tag uint64) {
 	f.Helper()
-	all, err := f.driver.(client.Groups).Committed(f.ctx, f.group)
+	all, err := f.driver().(client.Groups).Committed(f.ctx, f.group)
 	f.must(err)
 	if want := (client.Committed{Next: next, Tag: tag}); len(all) != 4 || !slices.Contains(all, want) {
 		f.Fatalf("the committed offsets are %v, want four with %v", all, want)
@@ -162,7 +162,7 @@ var groupCases = []testCase{
 		f.wantCommitted(next[0], 1)
 
 		m.Abandon()
-		f.must(f.driver.Teardown(f.ctx))
+		f.must(f.driver().Teardown(f.ctx))
 		f.provision(spec)
 	}},
 }

@@ -17,7 +17,7 @@ var readCommitted = client.Subscription{Isolation: client.ReadCommitted}
 func (f *fixture) transactor() (txn client.Transactor, out *client.Sender) {
 	f.Helper()
 	out = f.sender(func(ctx context.Context, done client.Completion) (_ client.Producer, err error) {
-		txn, err = f.driver.(client.Transactions).Transactor(ctx, f.group, patience, done)
+		txn, err = f.driver().(client.Transactions).Transactor(ctx, f.group, patience, done)
 		return txn, err
 	})
 	return txn, out
@@ -47,7 +47,7 @@ var transactionCases = []testCase{
 		f.begin(txn, out, "a")
 		end := f.expect(f.consumer(output, client.Subscription{}), "a")[0]
 		stableAt := func(offset int64) bool {
-			ends, err := f.driver.(client.Transactions).StableEnds(f.ctx)
+			ends, err := f.driver().(client.Transactions).StableEnds(f.ctx)
 			f.must(err)
 			return slices.Contains(ends, history.Position{Topic: output, Partition: end.Partition, Offset: offset})
 		}
@@ -141,7 +141,7 @@ func stageThroughCrashes(f *fixture) {
 		ctx, stop := context.WithCancelCause(f.ctx)
 		var last string
 		err := client.Loop{Batch: 3}.ExactlyOnce(ctx, m, client.Stage{
-			Transactions: f.driver.(client.Transactions), ID: f.group,
+			Transactions: f.driver().(client.Transactions), ID: f.group,
 			Transform: func(_ context.Context, batch []client.Delivery, out *client.Sender) error {
 				for _, d := range batch {
 					last = string(d.Value)
@@ -168,6 +168,6 @@ func stageThroughCrashes(f *fixture) {
 			f.Fatal(cause)
 		}
 	}
-	f.must(f.sendWith(f.sender(f.driver.Producer), output, "end"))
+	f.must(f.sendWith(f.sender(f.driver().Producer), output, "end"))
 	f.expect(f.consumer(output, readCommitted), append(values, "end")...)
 }

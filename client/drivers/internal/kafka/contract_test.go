@@ -15,7 +15,8 @@ import (
 func system(seeds []string) drivertest.System {
 	return drivertest.System{
 		Open:    func(ctx context.Context) (client.Driver, error) { return Open(ctx, seeds) },
-		Pattern: client.PatternLog, Groups: true, Transactions: true, SessionTimeout: time.Second,
+		Pattern: client.PatternLog, Partitions: 2, Keys: true, Headers: true, Existing: true, Idempotence: true,
+		Groups: true, Transactions: true, SessionTimeout: time.Second,
 	}
 }
 

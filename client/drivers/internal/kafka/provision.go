@@ -33,6 +33,9 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 	if spec.Pattern != client.PatternLog {
 		return client.Deployment{}, unsupported("the Kafka driver has no %q pattern", spec.Pattern)
 	}
+	if spec.Durability != "" || spec.Retention != 0 {
+		return client.Deployment{}, unsupported("the Kafka driver takes durability and retention as topic settings")
+	}
 	if len(spec.Destinations) == 0 || spec.Partitions < 1 && !spec.Existing {
 		return client.Deployment{}, errors.New("a spec needs at least one destination and one partition")
 	}
