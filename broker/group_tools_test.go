@@ -103,10 +103,21 @@ func TestKafkaGroupToolsOnThreeNodes(t *testing.T) {
 
 	tool("k\ta\nk\tb\nk\tc\n", "ConsoleProducer", ``, "--topic", "t", "--reader-property", "parse.key=true")
 	tool("", consumer, `(?m)^a\nb\nc$`, "--topic", "t", "--group", "g", "--from-beginning", "--max-messages", "3")
-	tool("", consumer, `"group":"g","topic":"t".*"offset":\d`, "--topic", "__consumer_offsets", "--partition", fmt.Sprint(coordinator.PartitionFor("g", 50)),
-		"--offset", "earliest", "--max-messages", "5", "--formatter", "org.apache.kafka.tools.consumer.OffsetsMessageFormatter")
+	// The consumer commits only the partitions whose start it had learned by then, so
+	// neither the number of commits nor one for an empty partition can be counted on.
+	ends, err := kadm.NewClient(client).ListEndOffsets(t.Context(), "t", "__consumer_offsets")
+	must(t, err)
+	commits := ends["__consumer_offsets"][int32(coordinator.PartitionFor("g", 50))]
+	var written string
+	for partition, end := range ends["t"] {
+		if end.Offset > 0 {
+			written = fmt.Sprint("t:", partition)
+		}
+	}
+	tool("", consumer, `"group":"g","topic":"t".*"offset":\d`, "--topic", "__consumer_offsets", "--partition", fmt.Sprint(commits.Partition),
+		"--offset", "earliest", "--max-messages", fmt.Sprint(commits.Offset), "--formatter", "org.apache.kafka.tools.consumer.OffsetsMessageFormatter")
 	tool("", groups, `(?m)^g\s+Empty`, "--list", "--state")
-	tool("", groups, `(?m)^g\s+t\s+\d\s+1\s*$`, "--reset-offsets", "--group", "g", "--topic", "t", "--shift-by", "-2", "--execute")
+	tool("", groups, `(?m)^g\s+t\s+\d\s+1\s*$`, "--reset-offsets", "--group", "g", "--topic", written, "--shift-by", "-2", "--execute")
 	tool("", groups, `(?m)^g\s+t\s+\d\s+1\s+3\s+2\s`, "--describe", "--group", "g")
 	tool("", groups, `was successful`, "--delete", "--group", "g")
 	if listed, err := kadm.NewClient(client).ListGroups(t.Context()); err != nil || slices.Contains(listed.Groups(), "g") {
