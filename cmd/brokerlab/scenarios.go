@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -12,23 +13,39 @@ import (
 )
 
 func newScenariosCommand() *cobra.Command {
-	return &cobra.Command{
+	var hunts bool
+	cmd := &cobra.Command{
 		Use:   "scenarios [NAME]",
 		Short: "List the built-in scenarios, or print one to start your own from",
 		Example: `  brokerlab scenarios
+  brokerlab scenarios --hunts
   brokerlab scenarios steady > mine.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				return printScenario(args[0])
 			}
-			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			for _, b := range scenario.Builtins() {
-				fmt.Fprintf(table, "%s\t%s\n", b.Name, b.Summary)
-			}
-			return classify(table.Flush())
+			return listScenarios(hunts)
 		},
 	}
+	cmd.Flags().BoolVar(&hunts, "hunts", false, "list those that each set a trap for a known bug")
+	return cmd
+}
+
+func listScenarios(hunts bool) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	others := 0
+	for _, b := range scenario.Builtins() {
+		if strings.HasPrefix(b.Name, "hunt-") == hunts {
+			fmt.Fprintf(table, "%s\t%s\n", b.Name, b.Summary)
+		} else {
+			others++
+		}
+	}
+	if !hunts {
+		fmt.Fprintf(table, "hunt-...\t%d more, which each set a trap for a known bug. --hunts lists them.\n", others)
+	}
+	return classify(table.Flush())
 }
 
 func printScenario(name string) error {

@@ -2,6 +2,9 @@ package spec
 
 import (
 	"embed"
+	"io/fs"
+	"path"
+	"slices"
 	"strings"
 )
 
@@ -15,6 +18,15 @@ var builtinNames = []string{
 	"rolling-restart", "slow-consumer", "scale-consumers", "random-faults",
 }
 
+// huntNames are those of the scenarios that each set a trap for a known bug. They follow the others.
+func huntNames() (names []string) {
+	files, _ := fs.Glob(builtinFiles, "builtin/hunt-*.yaml") // The pattern is valid.
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(path.Base(file), ".yaml"))
+	}
+	return names
+}
+
 // Builtin is a scenario that ships inside the binary.
 type Builtin struct {
 	Name    string
@@ -26,7 +38,7 @@ type Builtin struct {
 // Builtins lists the built-in scenarios, the default first.
 func Builtins() []Builtin {
 	var all []Builtin
-	for _, name := range builtinNames {
+	for _, name := range slices.Concat(builtinNames, huntNames()) {
 		text, err := builtinFiles.ReadFile("builtin/" + name + ".yaml")
 		if err != nil {
 			panic(err) // The files are compiled in.
