@@ -53,6 +53,8 @@ type Run struct {
 	Thresholds    []Threshold `json:"thresholds,omitempty"`
 	Timeline      []Interval  `json:"timeline"`
 	Ownership     *Ownership  `json:"ownership,omitempty"`
+	// Usage is nil if the measured phase never began.
+	Usage *Usage `json:"cost,omitempty"`
 
 	Settings []Setting `json:"settings"`
 	Versions []Version `json:"versions"`
@@ -206,6 +208,8 @@ type Threshold struct {
 	Want string `json:"want"`
 	Got  string `json:"got"`
 	Met  bool   `json:"met"`
+	// Unknown means that the figure was not measured, so that it is neither met nor missed.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
 // Interval is what was observed in one slice of the run. The timeline starts

@@ -22,7 +22,7 @@ func SaveConformance(dir string, c Conformance) error {
 	return save(dir, c)
 }
 
-func save[T Run | Conformance](dir string, content T) error {
+func save[T Run | Conformance | Study](dir string, content T) error {
 	path := filepath.Join(dir, fileName)
 
 	var data bytes.Buffer
