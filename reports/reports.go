@@ -32,7 +32,7 @@ type file struct {
 
 func load(dir string) (document, error) {
 	if result.IsConformance(dir) {
-		return loadMatrix(dir)
+		return loadConformance(dir)
 	}
 	return loadRun(dir)
 }

@@ -84,6 +84,11 @@ type Case struct {
 	Detail    string   `json:"detail,omitempty"`
 	Failure   *Failure `json:"failure,omitempty"`
 	DurationS float64  `json:"duration_s"`
+	// Support, Note and Steps are the semantics suite's: the finding, a few words
+	// that qualify it, and sentences on what was done and seen.
+	Support Support  `json:"support,omitempty"`
+	Note    string   `json:"note,omitempty"`
+	Steps   []string `json:"steps,omitempty"`
 	// Known means that the target's known-failures file lists the case.
 	Known bool `json:"known,omitempty"`
 }
