@@ -33,8 +33,9 @@ type Retry struct {
 // dead letter acknowledged, so that AtLeastOnce commits nothing before that.
 //
 // A dead letter has the message's key, value and headers, and the headers
-// dead-letter-error, -attempts, -partition and -offset. A Damaged delivery is
-// not processed, and becomes a dead letter with those alone.
+// dead-letter-error, -attempts, -partition and -offset. The attempts include
+// its Redeliveries. A Damaged delivery is not processed,
+// and becomes a dead letter with those alone.
 func (r Retry) Handler(process func(context.Context, Delivery) error) Handler {
 	return func(ctx context.Context, batch []Delivery) error {
 		buried := false
@@ -82,7 +83,7 @@ func (r Retry) deadLetter(d Delivery, attempts int, cause error) Message {
 	text = strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")
 	return Message{Destination: r.Destination, Key: d.Key, Value: d.Value, Headers: append(slices.Clip(d.Headers),
 		Header{"dead-letter-error", []byte(text)},
-		Header{"dead-letter-attempts", []byte(strconv.Itoa(attempts))},
+		Header{"dead-letter-attempts", []byte(strconv.Itoa(attempts + int(d.Redeliveries)))},
 		Header{"dead-letter-partition", []byte(strconv.Itoa(int(d.At.Partition)))},
 		Header{"dead-letter-offset", []byte(strconv.FormatInt(d.At.Offset, 10))},
 	)}

@@ -42,17 +42,6 @@ func (d *driver) consumerSettings() []client.Setting {
 	)
 }
 
-func (d *driver) Consumer(_ context.Context, sub client.Subscription) (client.Consumer, error) {
-	if err := d.checkPositions(sub.From); err != nil {
-		return nil, err
-	}
-	c, err := d.newConsumer(sub)
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
 func (d *driver) newConsumer(sub client.Subscription) (*consumer, error) {
 	c := &consumer{driver: d, next: map[history.Position]int64{}}
 	options := []kgo.Opt{

@@ -12,21 +12,38 @@ import (
 	"github.com/brokerlab/brokerlab/internal/testenv"
 )
 
-func system(seeds []string) drivertest.System {
+var patterns = []client.Pattern{client.PatternLog, client.PatternQueue, client.PatternPubSub}
+
+func system(seeds []string, pattern client.Pattern) drivertest.System {
+	log := pattern == client.PatternLog
+	levels := []client.Durability{client.DurabilityNone, client.DurabilityDisk}
+	if len(seeds) > 1 {
+		levels = append(levels, client.DurabilityReplicated)
+	}
 	return drivertest.System{
 		Open:    func(ctx context.Context) (client.Driver, error) { return Open(ctx, seeds) },
-		Pattern: client.PatternLog, Partitions: 2, Keys: true, Headers: true, Existing: true, Idempotence: true,
-		Groups: true, Transactions: true, SessionTimeout: time.Second,
+		Pattern: pattern, OtherPatterns: patterns, Partitions: 2, Keys: true, Headers: true, Existing: pattern != client.PatternQueue, Idempotence: true,
+		Groups: log, Transactions: log, SessionTimeout: time.Second,
+		Durabilities: levels, Retention: true, AutoAck: true, DeadLetters: true, Redeliveries: true,
+	}
+}
+
+func runContract(t *testing.T, seeds []string) {
+	for _, pattern := range patterns {
+		t.Run(string(pattern), func(t *testing.T) {
+			t.Parallel()
+			drivertest.Run(t, system(seeds, pattern))
+		})
 	}
 }
 
 func TestContractOnTheReferenceBroker(t *testing.T) {
-	drivertest.Run(t, system(cluster(t).Addrs()))
+	runContract(t, cluster(t).Addrs())
 }
 
 func TestTransactionsInTheFirstProtocol(t *testing.T) {
 	first := cluster(t, brokertest.WithNodes(1), brokertest.WithSettings(map[string]string{"transaction.version": "1"}))
-	drivertest.RunTransactions(t, system(first.Addrs()))
+	drivertest.RunTransactions(t, system(first.Addrs(), client.PatternLog))
 }
 
 func cluster(t testing.TB, options ...brokertest.Option) *brokertest.Cluster {
@@ -47,5 +64,5 @@ func TestContractOnApacheKafka(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	drivertest.Run(t, system(cluster.Addresses()))
+	runContract(t, cluster.Addresses())
 }

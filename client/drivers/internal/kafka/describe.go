@@ -49,11 +49,17 @@ func (d *driver) describe(ctx context.Context, nodes []int32) (client.Deployment
 			"Batches are limited to the topic's max.message.bytes of %d, below the batch size of %d.", limit, d.spec.BatchBytes))
 		d.spec.BatchBytes = limit
 	}
+	warnings, err := checkLevel(d.spec, durability)
+	if err != nil {
+		return deployment, err
+	}
+	deployment.Warnings = append(deployment.Warnings, warnings...)
 	deployment.Promise = durability.promise()
 	deployment.Promise.Retention, deployment.Promise.Compaction = cleanupOf(topic)
 
 	deployment.Settings = slices.Concat(d.producerSettings(), d.consumerSettings(),
 		pick("topic", topic, slices.AppendSeq(slices.Clone(reportedTopicSettings), maps.Keys(d.spec.Settings))))
+	d.describePattern(&deployment)
 	d.describeCoordinators(ctx, &deployment)
 	// Many clusters hide these from clients, and no promise depends on them.
 	if broker, err := values(d.admin.DescribeBrokerConfigs(ctx, nodes[0])); err == nil {

@@ -29,7 +29,10 @@ type driver struct {
 	conn  *kgo.Client
 	admin *kadm.Client
 
+	// spec has the queues' own topics behind the first visible destinations, which are the caller's.
 	spec    client.Spec
+	visible int32
+	queues  map[string]*queue
 	topics  map[string]int32
 	created []string
 	// found holds the number of partitions of each topic, if they existed already.
@@ -45,6 +48,7 @@ type driver struct {
 
 var _ interface {
 	client.Log
+	client.Queues
 	client.Groups
 	client.Transactions
 } = (*driver)(nil)

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
@@ -10,6 +11,12 @@ import (
 )
 
 func (d *driver) Ends(ctx context.Context) ([]history.Position, error) {
+	ends, err := d.allEnds(ctx)
+	return slices.DeleteFunc(ends, func(p history.Position) bool { return p.Topic >= d.visible }), err
+}
+
+// allEnds includes the queues' own topics.
+func (d *driver) allEnds(ctx context.Context) ([]history.Position, error) {
 	return d.ends(d.admin.ListEndOffsets(ctx, d.spec.Destinations...))
 }
 

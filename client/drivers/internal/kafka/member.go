@@ -40,6 +40,17 @@ type member struct {
 }
 
 func (d *driver) Join(_ context.Context, g client.Group) (client.Member, error) {
+	m, err := d.join(g, 0)
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// join with retries gives the member, along with each partition, the same one of
+// the topic that many places on. Left to the assignor, one member could get
+// nothing but idle retry partitions.
+func (d *driver) join(g client.Group, retries int32) (*member, error) {
 	if err := d.abilities.groups(); err != nil {
 		return nil, err
 	}
@@ -56,13 +67,13 @@ func (d *driver) Join(_ context.Context, g client.Group) (client.Member, error) 
 		topics = append(topics, d.spec.Destinations[i])
 	}
 	if topics == nil {
-		topics = d.spec.Destinations
+		topics = d.spec.Destinations[:d.visible]
 	}
 	reader, err := d.newConsumer(client.Subscription{Isolation: g.Isolation, Markers: g.Markers})
 	if err != nil {
 		return nil, err
 	}
-	session, err := d.newSession(g, topics)
+	session, err := d.newSession(g, topics, retries)
 	if err != nil {
 		reader.Close()
 		return nil, err

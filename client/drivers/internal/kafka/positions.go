@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -74,13 +73,13 @@ func (d *driver) byTopic(positions []history.Position) map[string][]history.Posi
 
 func (d *driver) checkPositions(positions []history.Position) error {
 	for _, p := range positions {
-		if p.Topic < 0 || int(p.Topic) >= len(d.spec.Destinations) {
-			return noDestination(p.Topic, &d.spec)
+		if p.Topic < 0 || p.Topic >= d.visible {
+			return noDestination(p.Topic, d.visible)
 		}
 	}
 	return nil
 }
 
-func noDestination(index int32, spec *client.Spec) error {
-	return fmt.Errorf("there is no destination %d: Provision was given %d", index, len(spec.Destinations))
+func noDestination(index, count int32) error {
+	return fmt.Errorf("there is no destination %d: Provision was given %d", index, count)
 }

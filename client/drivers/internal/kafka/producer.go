@@ -91,7 +91,9 @@ func named(group string, namesAndValues ...string) []client.Setting {
 type producer struct {
 	conn *kgo.Client
 	spec *client.Spec
-	done client.Completion
+	// visible is how many of the destinations it may send to.
+	visible int32
+	done    client.Completion
 	// sends is indexed by token, so that a send allocates nothing here.
 	sends []*send
 }
@@ -126,15 +128,15 @@ func (d *driver) newProducer(ctx context.Context, done client.Completion, more .
 		conn.Close()
 		return nil, fmt.Errorf("getting a producer id: %w", err)
 	}
-	return &producer{conn: conn, spec: &d.spec, done: done}, nil
+	return &producer{conn: conn, spec: &d.spec, visible: d.visible, done: done}, nil
 }
 
 func (p *producer) Send(token uint32, m client.Message) {
 	for int(token) >= len(p.sends) {
 		p.sends = append(p.sends, p.newSend(uint32(len(p.sends))))
 	}
-	if uint(m.Destination) >= uint(len(p.spec.Destinations)) {
-		p.done(token, history.Position{Offset: history.NoOffset}, history.Rejected, noDestination(m.Destination, p.spec))
+	if uint32(m.Destination) >= uint32(p.visible) {
+		p.done(token, history.Position{Offset: history.NoOffset}, history.Rejected, noDestination(m.Destination, p.visible))
 		return
 	}
 	s := p.sends[token]

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,17 +31,23 @@ const (
 func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deployment, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*adminTimeout)
 	defer cancel()
-	if spec.Pattern != client.PatternLog {
-		return client.Deployment{}, unsupported("the Kafka driver has no %q pattern", spec.Pattern)
+	if err := cmp.Or(checkPattern(spec), applyLevel(&spec)); err != nil {
+		return client.Deployment{}, err
 	}
-	if spec.Durability != "" || spec.Retention != 0 {
-		return client.Deployment{}, unsupported("the Kafka driver takes durability and retention as topic settings")
+	if spec.Existing && spec.Retention != 0 {
+		return client.Deployment{}, unsupported("the retention of topics that exist already is left as it is")
+	}
+	if spec.Retention != 0 && spec.Retention < time.Millisecond {
+		return client.Deployment{}, fmt.Errorf("a retention of %v is less than a millisecond", spec.Retention)
 	}
 	if len(spec.Destinations) == 0 || spec.Partitions < 1 && !spec.Existing {
 		return client.Deployment{}, errors.New("a spec needs at least one destination and one partition")
 	}
-	d.spec, d.topics = spec, map[string]int32{}
-	for i, topic := range spec.Destinations {
+	d.spec, d.visible, d.topics = spec, int32(len(spec.Destinations)), map[string]int32{}
+	if spec.Pattern == client.PatternQueue {
+		d.layOutQueues()
+	}
+	for i, topic := range d.spec.Destinations {
 		d.topics[topic] = int32(i)
 	}
 	d.spec.BatchBytes = max(spec.BatchBytes, spec.MaxMessageBytes+batchOverheadBytes)
@@ -75,13 +82,18 @@ func (d *driver) create(ctx context.Context, nodes int) error {
 	} else if d.spec.Replicas > nodes {
 		return unsupported("%d replicas need as many brokers, and the cluster has %d; pass --replicas %[2]d", d.spec.Replicas, nodes)
 	}
+	if err := checkReplicas(d.spec); err != nil {
+		return err
+	}
 	if err := d.claimGroups(ctx); err != nil {
 		return err
 	}
 	if err := d.createTopics(ctx); err != nil {
+		// This driver will not form the groups, and whoever has the topics may.
+		d.groups = nil
 		return err
 	}
-	if err := until(ctx, func() error { _, err := d.Ends(ctx); return err }); err != nil {
+	if err := until(ctx, func() error { _, err := d.allEnds(ctx); return err }); err != nil {
 		return fmt.Errorf("waiting for the new topics to serve: %w", err)
 	}
 	return d.awaitTransactions(ctx)
@@ -92,7 +104,7 @@ func (d *driver) topicSettings() map[string]string {
 	settings := map[string]string{
 		"cleanup.policy":  "delete",
 		"retention.bytes": "-1",
-		"retention.ms":    strconv.FormatInt(runRetention.Milliseconds(), 10),
+		"retention.ms":    strconv.FormatInt(cmp.Or(d.spec.Retention, runRetention).Milliseconds(), 10),
 	}
 	if d.spec.BatchBytes > defaultMaxBatchBytes {
 		settings["max.message.bytes"] = strconv.Itoa(d.spec.BatchBytes)
@@ -100,6 +112,12 @@ func (d *driver) topicSettings() map[string]string {
 	if d.spec.Replicas >= 3 {
 		// Kafka's default of 1 lets acks=all mean one copy.
 		settings["min.insync.replicas"] = "2"
+	} else if d.spec.Durability != "" {
+		// The cluster's default may be more than the level's one replica.
+		settings["min.insync.replicas"] = "1"
+	}
+	if name, value := levelSetting(d.spec); name != "" {
+		settings[name] = value
 	}
 	maps.Copy(settings, d.spec.Settings)
 	return settings
@@ -170,6 +188,8 @@ type unsupportedError string
 func unsupported(format string, args ...any) error {
 	return unsupportedError(fmt.Sprintf(format, args...))
 }
+
+func isUnsupported(err error) bool { return errors.Is(err, errors.ErrUnsupported) }
 
 func (e unsupportedError) Error() string { return string(e) }
 func (unsupportedError) Unwrap() error   { return errors.ErrUnsupported }

@@ -39,7 +39,7 @@ type session struct {
 
 var _ kgo.HookGroupManageError = (*session)(nil)
 
-func (d *driver) newSession(g client.Group, topics []string) (*session, error) {
+func (d *driver) newSession(g client.Group, topics []string, retries int32) (*session, error) {
 	balancer, known := balancers[g.Assignor]
 	if !known {
 		return nil, unsupported("the Kafka driver has no %q assignor", g.Assignor)
@@ -53,6 +53,9 @@ func (d *driver) newSession(g client.Group, topics []string) (*session, error) {
 			for topic, numbers := range partitions {
 				for _, number := range numbers {
 					c.Partitions = append(c.Partitions, history.Position{Topic: d.topics[topic], Partition: number})
+					if retries > 0 {
+						c.Partitions = append(c.Partitions, history.Position{Topic: d.topics[topic] + retries, Partition: number})
+					}
 				}
 			}
 			s.handOver(life, c)
