@@ -36,6 +36,22 @@ var retentionCases = check.InArea("retention",
 		},
 	},
 	check.Case{
+		Name: "an idempotent producer is remembered after retention has deleted its records",
+		Why:  "A backfill's records can expire before a lost reply is retried, and consumers would get them twice (KIP-360).",
+		Run: func(c *check.C) {
+			needRetention(c)
+			p := kit.NewPartition(c, keepAnHour)
+			id, epoch := kit.NewProducer(c)
+			// Kafka expires a producer by its last timestamp, after a day.
+			first := kit.NewBatch(kit.Record{Value: []byte("a"), Timestamp: time.Now().Add(-2 * time.Hour).UnixMilli()}).From(id, epoch, 0)
+			p.Append(first)
+			awaitStart(c, p, 1)
+			check.Equal(c, "the base offset of a retry", p.Append(first), 0)
+			c.Code(p.Try(kit.Values("after a gap").From(id, epoch, 2)).ErrorCode, kerr.OutOfOrderSequenceNumber)
+			check.Equal(c, "the base offset of the next write", p.Append(kit.Values("b").From(id, epoch, 1)), 1)
+		},
+	},
+	check.Case{
 		Name: "retention goes by the records' timestamps and keeps the young ones",
 		Why:  "Mirrored and replayed records expire by when they happened, and not by when they were copied.",
 		Run: func(c *check.C) {

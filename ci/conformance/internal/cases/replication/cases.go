@@ -1,7 +1,8 @@
 // Package replication holds the cases about leaders, followers and epochs.
 //
 // A case that stops nodes costs a restart, so each pins several things about one
-// failure. The nodes may be the controllers too, so only one is down at a time.
+// failure. The nodes may be the controllers too, so only one is down at a time,
+// unless nothing is asked of the cluster meanwhile.
 package replication
 
 import (

@@ -91,13 +91,15 @@ func newLeaderKnowsRetries(c *check.C) {
 
 func inSyncSetShrinksAndGrows(c *check.C) {
 	p := replicated(c, 2, "min.insync.replicas=2")
+	id, epoch := kit.NewProducer(c)
 	// The log starts empty. A successor below the minimum cannot raise its high
 	// watermark, so whether it showed earlier writes would be a matter of timing.
 	away := killLeader(c, p)
 
 	c.Step("with one replica down")
 	awaitInSync(c, p, without(p.Replicas, away))
-	c.Code(p.Try(kit.Values("refused")).ErrorCode, kerr.NotEnoughReplicas)
+	refused := kit.Values("refused at first").From(id, epoch, 0)
+	c.Code(p.Try(refused).ErrorCode, kerr.NotEnoughReplicas)
 	check.Equal(c, "the base offset with acks=1", appendToLeaderOnly(c, p, "meanwhile"), 0)
 	p.WantValues()
 
@@ -105,10 +107,11 @@ func inSyncSetShrinksAndGrows(c *check.C) {
 	c.Start(away)
 	awaitInSync(c, p, p.Replicas)
 	c.Eventually(func() { p.WantValues("meanwhile") })
+	check.Equal(c, "the base offset of the refused batch, sent again", p.Append(refused), 1)
 
 	c.Step("with the returned replica as leader")
 	handBack(c, p, away)
-	p.WantValues("meanwhile")
+	p.WantValues("meanwhile", "refused at first")
 }
 
 // handBack makes the first of a partition's two replicas its leader again. An

@@ -9,5 +9,5 @@ import (
 
 // Cases returns them all.
 func Cases() []check.Case {
-	return slices.Concat(fencingCases, outcomeCases, secondProtocolCases, offsetCases, adminCases, isolationCases, versionCases)
+	return slices.Concat(fencingCases, outcomeCases, secondProtocolCases, offsetCases, adminCases, isolationCases, compactionCases, versionCases)
 }
