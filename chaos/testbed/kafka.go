@@ -44,6 +44,9 @@ var kafkaOwnKeys = []string{
 	"listener.security.protocol.map", "controller.quorum.voters", "log.dirs", "log.dir", "metadata.log.dir",
 }
 
+// kafkaFeatures are given like settings, but Kafka takes them only as its storage is formatted.
+var kafkaFeatures = []string{"transaction.version"}
+
 // kafka is Apache Kafka in KRaft mode, every node both a broker and a controller.
 type kafka struct {
 	nodes      int
@@ -90,7 +93,12 @@ func (k *kafka) plan(run *footprint) (*plan, error) {
 		voters = append(voters, fmt.Sprintf("%d@%s", i+1, address))
 	}
 	p := &plan{software: "Apache Kafka", version: version, settings: k.settings, readyTimeout: 3 * time.Minute}
-	clusterID := newKafkaID()
+	format := []string{"kafka.tools.StorageTool", "format", "--cluster-id=" + newKafkaID(), "--config", "server.properties"}
+	for _, feature := range kafkaFeatures {
+		if level, set := k.settings[feature]; set {
+			format = append(format, "--feature="+feature+"="+level)
+		}
+	}
 	for i, address := range addresses[:k.nodes] {
 		id := strconv.Itoa(i + 1)
 		dir := filepath.Join(run.dataDir, "node-"+id)
@@ -112,7 +120,7 @@ func (k *kafka) plan(run *footprint) (*plan, error) {
 				filepath.Join(dir, "server.properties"): javaProperties(settings),
 				filepath.Join(dir, "log4j2.properties"): kafkaLogging,
 			},
-			setup: slices.Concat(java, quickJVM, []string{"kafka.tools.StorageTool", "format", "--cluster-id=" + clusterID, "--config", "server.properties"}),
+			setup: slices.Concat(java, quickJVM, format),
 			// Kafka unpacks its codecs into the temporary folder, and a killed node leaves them there.
 			command: slices.Concat(java, k.jvmOptions(), []string{"-Djava.io.tmpdir=" + dir, "kafka.Kafka", "server.properties"}),
 			ready:   seesBrokers(address, 1),
