@@ -15,7 +15,7 @@ var builtinFiles embed.FS
 var builtinNames = []string{
 	"steady", "flat-out", "fsync", "keyed", "at-most-once", "at-least-once", "exactly-once", "bank",
 	"failover", "acks-1-loss", "partition", "power-cut", "unclean-election", "lost-ack", "lost-ack-idempotent",
-	"rolling-restart", "slow-consumer", "scale-consumers", "random-faults",
+	"late-commit", "late-commit-fenced", "rolling-restart", "slow-consumer", "scale-consumers", "random-faults",
 }
 
 // huntNames are those of the scenarios that each set a trap for a known bug. They follow the others.
