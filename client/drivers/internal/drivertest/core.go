@@ -109,7 +109,7 @@ func durabilityCases(levels []client.Durability) []testCase {
 			if len(f.deployment.Promise.Text) == 0 ||
 				level == client.DurabilityDisk && (noLoss.Waived || slices.Contains(noLoss.Unless, history.PowerCut)) ||
 				level == client.DurabilityReplicated && f.deployment.Replicas < 2 ||
-				level == client.DurabilityNone && !noLoss.Waived && len(noLoss.Unless) == 0 {
+				level == client.DurabilityNone && !f.system.Direct && !noLoss.Waived && len(noLoss.Unless) == 0 {
 				f.Errorf("%d replicas promise %+v", f.deployment.Replicas, f.deployment.Promise)
 			}
 		}})

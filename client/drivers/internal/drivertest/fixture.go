@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -134,7 +135,7 @@ func (f *fixture) sendWith(sender *client.Sender, destination int32, values ...s
 	return sender.Flush(f.ctx)
 }
 
-// post sends the messages, and wants each acknowledged.
+// post sends the messages, and wants each acknowledged if that needs no consumer.
 func (f *fixture) post(messages ...client.Message) {
 	f.Helper()
 	if f.out == nil {
@@ -143,7 +144,9 @@ func (f *fixture) post(messages ...client.Message) {
 	for _, m := range messages {
 		f.must(f.out.Send(f.ctx, m))
 	}
-	f.must(f.out.Flush(f.ctx))
+	if !f.system.Direct {
+		f.must(f.out.Flush(f.ctx))
+	}
 }
 
 func (f *fixture) send(values ...string) {
@@ -228,8 +231,13 @@ func (f *fixture) receive(c client.Consumer) client.Delivery {
 func (f *fixture) expect(c client.Consumer, values ...string) []history.Position {
 	f.Helper()
 	var next history.Position
-	for _, value := range values {
+	values = slices.Clone(values)
+	for i := range values {
 		d := f.receive(c)
+		if j := slices.Index(values[i:], string(d.Value)); j > 0 && f.system.Direct {
+			values[i], values[i+j] = values[i+j], values[i]
+		}
+		value := values[i]
 		if string(d.Value) != value {
 			f.Fatalf("received %q at %v, want %q", d.Value, d.At, value)
 		}

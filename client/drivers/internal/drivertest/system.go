@@ -24,6 +24,10 @@ type System struct {
 	// Partitions is per destination. Zero means one; groups and transactions need two.
 	Partitions int
 
+	// Direct means that nothing holds messages: a send ends only once a consumer
+	// has settled it, and sends keep no order.
+	Direct bool
+
 	Keys, Headers bool
 	// Existing is Spec.Existing.
 	Existing             bool
@@ -50,7 +54,7 @@ type testCase struct {
 
 // Run runs the cases side by side, each with destinations of its own.
 func Run(t *testing.T, system System) {
-	queue, keeps := system.Pattern == client.PatternQueue, system.Pattern != client.PatternPubSub
+	queue, keeps := system.Pattern == client.PatternQueue, system.Pattern != client.PatternPubSub && !system.Direct
 	when := func(claimed bool, cases ...testCase) []testCase {
 		if !claimed {
 			return nil
@@ -68,7 +72,7 @@ func Run(t *testing.T, system System) {
 		when(system.Pattern == client.PatternLog, logCases...),
 		when(system.Pattern == client.PatternPubSub, pubSubCases...),
 		when(queue, queueCases...),
-		when(queue, keepingCases...),
+		when(queue && keeps, keepingCases...),
 		when(queue && system.AutoAck, autoAckCase),
 		when(queue && system.DeadLetters, deadLetterCase),
 		when(queue && system.MaxPriority > 0, priorityCase),
