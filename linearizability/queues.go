@@ -33,6 +33,8 @@ type queueStep struct {
 	msg       history.MessageID
 	view      history.View
 	confirmed bool
+	// repeat means that the queue said that it had delivered the message before.
+	repeat bool
 }
 
 func newQueueCheck(ledger *ledger, found *findings, options Options) *queueCheck {
@@ -62,7 +64,7 @@ func stepOf(e *history.Event) queueStep {
 	case history.Send:
 		s.Action, s.view, s.confirmed = model.Publish, 0, true
 	case history.Read:
-		s.Action = model.Deliver
+		s.Action, s.repeat = model.Deliver, e.Generation > 0
 	case history.Nack:
 		s.Action = model.Requeue
 	case history.Ack:
@@ -108,12 +110,15 @@ func (c *queueCheck) run(ctx context.Context) error {
 func (c *queueCheck) check(send queueStep, life []queueStep) {
 	msg, v := send.msg, &c.ledger.views[life[0].view]
 	var first, last, done *queueStep
-	settled := false
+	settled, unmarked := false, 0
 	for i := range life {
 		switch s := &life[i]; s.Action {
 		case model.Deliver:
 			if first = cmp.Or(first, s); last == nil || s.From > last.From {
 				last = s
+			}
+			if !s.repeat {
+				unmarked++
 			}
 		case model.Acknowledge, model.DeadLetter:
 			if settled = true; s.confirmed {
@@ -134,7 +139,18 @@ func (c *queueCheck) check(send queueStep, life []queueStep) {
 	default:
 		suspect = false
 	}
-	if !settled && v.caughtUp && c.ledger.acked.has(msg) {
+	if v.MarksRepeats && unmarked > 1 {
+		c.found.message(Duplicate, msg, func() string {
+			return c.found.say("Message %v was sent once, but %v got it %d times as a first delivery.", msg, v.id, unmarked)
+		})
+	}
+	switch {
+	case settled || !c.ledger.acked.has(msg):
+	case v.stalled && !v.caughtUp:
+		c.found.message(Unseen, msg, func() string {
+			return c.found.say("Message %v was delivered to %v and never settled, yet the queue stalled without delivering it again.", msg, v.id)
+		})
+	case v.caughtUp:
 		c.found.message(Lost, msg, func() string {
 			return c.found.say("Message %v was delivered to %v and never settled, yet it did not come again.", msg, v.id)
 		})

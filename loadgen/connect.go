@@ -13,11 +13,14 @@ import (
 
 func (g *Generator) findAbilities() error {
 	g.log, _ = g.driver.(client.Log)
+	g.queues, _ = g.driver.(client.Queues)
 	g.coordinator, _ = g.driver.(client.Groups)
 	g.transactions, _ = g.driver.(client.Transactions)
 	switch {
-	case g.log == nil:
-		return fmt.Errorf("%w: verifying a system that cannot be read back", errors.ErrUnsupported)
+	case g.log == nil && g.workload.replays():
+		return fmt.Errorf("%w: the pattern log, on a system that cannot be read back", errors.ErrUnsupported)
+	case g.queues == nil && g.workload.isQueue():
+		return fmt.Errorf("%w: the pattern queue, which the system does not have", errors.ErrUnsupported)
 	case g.coordinator == nil && g.workload.Groups != nil:
 		return fmt.Errorf("%w: consumer groups, which the system does not have", errors.ErrUnsupported)
 	case g.transactions == nil && g.workload.Delivery == history.ExactlyOnce:
@@ -44,7 +47,7 @@ func (g *Generator) addSenders(ctx context.Context) error {
 	for i, share := range shares {
 		s := &sender{
 			id: g.newProducerNumber(), share: share, workload: w, clock: g.clock, payloads: g.payloads, meter: g.meter.shard(i),
-			held: &g.held, sends: g.history.NewProcess(), completions: g.history.NewProcess(),
+			mix: w.mix(), debts: g.debts, held: &g.held, sends: g.history.NewProcess(), completions: g.history.NewProcess(),
 			keys:     rand.New(rand.NewPCG(w.Seed, uint64(i))),
 			maxSlots: slotsPerSender(w, len(shares)),
 			freed:    make(chan struct{}, 1),
@@ -85,6 +88,9 @@ func (g *Generator) addSubscription(ctx context.Context, r route) error {
 		g.subscriptions[n-1].passedOn = s.backlog.written
 	}
 	g.subscriptions, g.timeline.backlogs = append(g.subscriptions, s), append(g.timeline.backlogs, s.backlog)
+	if !w.replays() {
+		return g.addDesk(ctx, s)
+	}
 	if w.Groups == nil {
 		return g.addReceivers(ctx, s)
 	}

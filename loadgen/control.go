@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -40,7 +41,7 @@ func (g *Generator) recordFault(began time.Duration, text string, causes ...hist
 // CrashConsumer has the next consumer that is between processing and committing
 // die without a word, and start again after down. It returns once one has died.
 func (g *Generator) CrashConsumer(ctx context.Context, subscription int, down time.Duration) error {
-	c, err := g.groupOf(subscription)
+	c, err := g.changeable(subscription)
 	if err != nil {
 		return err
 	}
@@ -92,7 +93,7 @@ func ask[T any](ctx context.Context, c *consumerGroup, requests chan<- T, reques
 
 // AddConsumer returns once the group has rebalanced.
 func (g *Generator) AddConsumer(ctx context.Context, subscription int) error {
-	c, err := g.groupOf(subscription)
+	c, err := g.changeable(subscription)
 	if err != nil {
 		return err
 	}
@@ -204,6 +205,14 @@ func (g *Generator) groupOf(subscription int) (*consumerGroup, error) {
 		return nil, fmt.Errorf("%w: changing consumers that are in no group", errors.ErrUnsupported)
 	}
 	return s.groups[int(s.turns.Add(1)-1)%len(s.groups)], nil
+}
+
+// changeable refuses pub/sub, which owes nothing to a consumer that comes or goes.
+func (g *Generator) changeable(subscription int) (*consumerGroup, error) {
+	if g.workload.Pattern == client.PatternPubSub {
+		return nil, fmt.Errorf("%w: crashing or adding a consumer of pub/sub", errors.ErrUnsupported)
+	}
+	return g.groupOf(subscription)
 }
 
 func (c *consumerGroup) size() int {

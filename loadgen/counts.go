@@ -20,7 +20,10 @@ type counts struct {
 }
 
 // newProducerNumber is for every new client that sends, since order is promised for each by itself.
-func (g *Generator) newProducerNumber() uint32 { return g.counts.producers.Add(1) - 1 }
+// The client also gets the numbers that follow, one for each higher priority.
+func (g *Generator) newProducerNumber() uint32 {
+	return (g.counts.producers.Add(1) - 1) * g.workload.mix().Priorities
+}
 
 func (c *counts) ofGroups() *result.Groups {
 	return &result.Groups{

@@ -34,6 +34,9 @@ func (g *Generator) patience() time.Duration {
 	if g.workload.Delivery == history.ExactlyOnce {
 		patience += transactionTimeout
 	}
+	if w := &g.workload; w.isQueue() {
+		patience += w.ackWait() + max(w.Tasks.Time, w.Tasks.SlowTime)
+	}
 	return patience
 }
 
@@ -97,6 +100,9 @@ func (g *Generator) retire(subscriptions ...*subscription) {
 	for _, s := range subscriptions {
 		for _, c := range s.groups {
 			closing.Go(func() { c.retire(g.patience()) })
+		}
+		if s.desk != nil {
+			closing.Go(s.desk.close)
 		}
 	}
 	closing.Wait()

@@ -38,6 +38,8 @@ type Measurements struct {
 	Groups       *result.Groups
 	Transactions *result.Transactions
 	Bank         *result.Bank
+	// Queue is nil outside one.
+	Queue *result.Queue
 	// Doubts are sentences about faults that were asked for and did not happen.
 	Doubts []string
 	// Troubles are sentences about errors that the clients met, and what may mislead in the figures.
@@ -47,7 +49,7 @@ type Measurements struct {
 }
 
 // Finish waits for the load to end and faults to heal, lets the subscriptions
-// catch up, and reads the log back with a fresh client.
+// catch up, and reads a log back with a fresh client.
 // When the context ends it does no more of
 // that, and the history shows what was left undone. The measurements are good
 // even with an error, which is from writing the latency log.
@@ -56,6 +58,34 @@ func (g *Generator) Finish(ctx context.Context) (*Measurements, error) {
 	defer g.kill()
 	defer context.AfterFunc(ctx, g.kill)()
 	g.endLoad(ctx)
+	finish := g.finishLog
+	if !g.workload.replays() {
+		finish = g.finishDesks
+	}
+	m := finish(ctx)
+	if err := g.timeline.log.err; err != nil {
+		return m, fmt.Errorf("writing the latency log: %w", err)
+	}
+	return m, nil
+}
+
+func (g *Generator) finishDesks(ctx context.Context) *Measurements {
+	caughtUp, answering := g.drainDesks(ctx)
+	g.mishaps.stop()
+	g.sampling.stop()
+	observed := g.observe(ctx, answering)
+	m := g.measurements(observed)
+	m.Ownership, m.Troubles = nil, append(g.troubles(), g.caveats(nil)...)
+	if g.workload.isQueue() {
+		m.Queue = g.closeQueues(observed)
+	}
+	if g.bank != nil && caughtUp {
+		m.Bank = g.balance()
+	}
+	return m
+}
+
+func (g *Generator) finishLog(ctx context.Context) *Measurements {
 	ends, caughtUp, endsErr := g.drain(ctx)
 	g.mishaps.stop()
 	g.sampling.stop()
@@ -75,10 +105,7 @@ func (g *Generator) Finish(ctx context.Context) (*Measurements, error) {
 	if err := errors.Join(endsErr, readBackErr); err != nil && ctx.Err() == nil {
 		m.Troubles = append(m.Troubles, fmt.Sprintf("The log could not be read back: %v.", err))
 	}
-	if err := g.timeline.log.err; err != nil {
-		return m, fmt.Errorf("writing the latency log: %w", err)
-	}
-	return m, nil
+	return m
 }
 
 func (g *Generator) endLoad(ctx context.Context) {

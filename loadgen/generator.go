@@ -22,8 +22,9 @@ const maxMeterShards = 8
 type Generator struct {
 	workload Workload
 	driver   client.Driver
-	log      client.Log
-	// coordinator and transactions are the driver too, if the workload needs them.
+	// These four are the driver too, if the workload needs them.
+	log          client.Log
+	queues       client.Queues
 	coordinator  client.Groups
 	transactions client.Transactions
 	history      *history.Writer
@@ -47,6 +48,9 @@ type Generator struct {
 	groups        []*consumerGroup
 	// bank is nil outside a pipeline.
 	bank *banking
+	// debts and tasks are nil on a log.
+	debts *debts
+	tasks *taskMeter
 
 	mishaps   mishaps
 	unhealed  atomic.Int64
@@ -92,8 +96,8 @@ func (g *group) stop() {
 }
 
 // Start connects the workload's clients and waits for its groups to be stable,
-// within the context, and starts the clock and the load. The history's header
-// must have the workload's Views.
+// within the context, and starts the clock and the load. The history must have
+// the workload's Header.
 //
 // The caller must then call Finish, and only after it close
 // the history. The latency log gets the measured phase in HdrHistogram's format.
@@ -115,6 +119,9 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 	if w.Pipeline != nil {
 		g.bank = newBanking(&w)
 	}
+	if !w.replays() {
+		g.debts, g.tasks = &debts{mix: w.mix()}, newTaskMeter(g.clock, w.mix())
+	}
 	g.trace, g.written = newTrace(&w), newDueCounts(&w)
 	g.owners = &owners{clock: g.clock, record: ownership.NewRecord(len(w.routes()))}
 	g.meter = newMeter(g.clock, min(runtime.GOMAXPROCS(0), maxMeterShards), g.trace, g.written)
@@ -134,10 +141,10 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 	g.clock.start.Store(&start)
 	g.timeline.log.begin(start)
 	g.sampling.start(g.timeline.run)
-	if len(g.groups) > 0 {
+	if w.Groups != nil {
 		g.sampling.start(g.probe)
 	}
-	if w.Conducted {
+	if w.Conducted && w.replays() {
 		g.sampling.start(g.watchEnds)
 	}
 	for _, r := range g.receivers {

@@ -1,6 +1,7 @@
 package loadgen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,12 +17,14 @@ import (
 const rebalanceTimeout = 15 * time.Second
 
 // subscription is a view, with the consumer groups that make it up. With fixed
-// assignment it has none.
+// assignment it has none, and at a desk it has one that the system knows nothing of.
 type subscription struct {
 	*view
 	route
 	groups []*consumerGroup
 	stage  stage
+	// desk is nil on a log.
+	desk *desk
 	// seen and timed hold, for each partition, what has been delivered and what has had its latency taken.
 	seen, timed []frontier
 	backlog     backlog
@@ -69,6 +72,8 @@ type seat struct {
 	writer *writer
 	// delay is the time that processing a message takes.
 	delay atomic.Int64
+	// shift is nil on a log.
+	shift *shift
 }
 
 func (s *seat) String() string { return fmt.Sprintf("consumer %d", s.number) }
@@ -83,7 +88,9 @@ func (g *Generator) newGroup(sub *subscription, c cohort) *consumerGroup {
 	group := &consumerGroup{
 		cohort: c, g: g, sub: sub, crashes: make(chan crash), zombies: make(chan chan<- bool), standings: map[*worker]standing{},
 	}
-	group.holdings = g.owners.newGroup(sub, c.topics)
+	if sub.desk == nil {
+		group.holdings = g.owners.newGroup(sub, c.topics)
+	}
 	group.working, group.halt = context.WithCancel(g.alive)
 	group.staying, group.dismiss = context.WithCancel(group.working)
 	return group
@@ -101,6 +108,9 @@ func (c *consumerGroup) addSeat() *seat {
 	if c.sub.output != noOutput && c.g.workload.Delivery == history.ExactlyOnce {
 		s.writer = c.g.newWriter(fmt.Sprintf("consumer-%d", s.number))
 	}
+	if c.sub.desk != nil {
+		c.g.tasks.hire(s, c.sub.id)
+	}
 	c.seats = append(c.seats, s)
 	c.setDelays()
 	c.fill(s)
@@ -117,7 +127,9 @@ func (c *consumerGroup) removeSeat() *seat {
 	}
 	s := c.seats[last]
 	c.seats = c.seats[:last]
-	s.leave()
+	if s.leave(); c.sub.desk != nil {
+		c.g.tasks.release(s)
+	}
 	return s
 }
 
@@ -149,13 +161,26 @@ func (c *consumerGroup) stand(w *worker, s standing) {
 func (c *consumerGroup) forget(w *worker) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.standings, w)
+	if delete(c.standings, w); c.sub.desk != nil {
+		c.generation++
+	}
+}
+
+// attend is stand at a desk, where each coming and going makes a generation.
+func (c *consumerGroup) attend(w *worker) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.standings[w] = standing{}
+	c.generation++
 }
 
 // state calls a group stable if all its seats are in one generation, which has every partition.
 func (c *consumerGroup) state() (generation int32, stable bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.sub.desk != nil {
+		return c.generation, len(c.standings) == len(c.seats)
+	}
 	partitions := 0
 	for _, s := range c.standings {
 		if s.generation == 0 || s.generation != c.generation {
@@ -169,7 +194,9 @@ func (c *consumerGroup) state() (generation int32, stable bool) {
 // retire lets the workers finish for as long as patience, since at most once
 // would lose what they hold.
 func (c *consumerGroup) retire(patience time.Duration) {
-	c.g.owners.dismiss(c.holdings)
+	if c.holdings != nil {
+		c.g.owners.dismiss(c.holdings)
+	}
 	c.mu.Lock()
 	c.dismiss()
 	c.mu.Unlock()
@@ -201,6 +228,8 @@ func (g *Generator) awaitGroups(ctx context.Context) error {
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case unstable.sub.desk != nil:
+		return fmt.Errorf("subscribing to %s: %w", unstable.name, cmp.Or(trouble, context.DeadlineExceeded))
 	case trouble != nil:
 		return fmt.Errorf("joining the group %s: %w", unstable.name, trouble)
 	default:

@@ -33,6 +33,9 @@ func (w Workload) Destinations() int {
 
 // Copies is how many messages the broker stores for each that a producer sends.
 func (w Workload) Copies() int {
+	if w.Pipeline != nil {
+		return int(pipelineTopics)
+	}
 	copies := 1
 	for _, r := range w.routes() {
 		if r.output != noOutput {
@@ -53,13 +56,21 @@ func (w Workload) GroupNames() []string {
 	return names
 }
 
-// Views describes the subscriptions, for the history's header.
+// Header is the history's, for these destinations and this promise.
+func (w Workload) Header(destinations []string, promise history.Promise) history.Header {
+	views := w.Views()
+	return history.Header{Topics: destinations, Subscriptions: len(views), Views: views, NoReadBack: !w.replays(), Promise: promise}
+}
+
+// Views describes the subscriptions.
 func (w Workload) Views() []history.ViewSpec {
 	var views []history.ViewSpec
 	for _, r := range w.routes() {
 		v := history.ViewSpec{Processes: w.recordsProcessing(r)}
 		if w.Groups != nil {
 			v.Sharing = history.Group
+		} else if w.isQueue() {
+			v.Sharing, v.MarksRepeats = history.Queue, w.marksRepeats()
 		}
 		if len(r.topics) < w.Destinations() {
 			v.Topics = r.topics
@@ -71,11 +82,11 @@ func (w Workload) Views() []history.ViewSpec {
 
 // recordsProcessing leaves out a guarded stage. Its messages and its effects do
 // not pair off, so the bank's books alone judge it.
-func (w Workload) recordsProcessing(r route) bool {
+func (w *Workload) recordsProcessing(r route) bool {
 	if w.Pipeline == nil {
-		return w.Groups != nil
+		return w.Groups != nil || w.isQueue()
 	}
-	return r.output != noOutput && (w.Delivery == history.ExactlyOnce || w.Pipeline.Guard == NoGuard)
+	return (r.output != noOutput || w.isQueue()) && (w.Delivery == history.ExactlyOnce || w.Pipeline.Guard == NoGuard)
 }
 
 func (w Workload) isolation() client.Isolation {
@@ -90,6 +101,8 @@ func (w Workload) endToEndUntil() string {
 	switch {
 	case w.Pipeline != nil:
 		return "a consumer has the transfer from the third topic"
+	case w.isQueue():
+		return "a worker first starts on the message"
 	case w.Delivery == history.ExactlyOnce:
 		return "a consumer's transaction, with its output and offsets, is acknowledged as committed"
 	case w.Delivery == history.AtMostOnce:
@@ -116,7 +129,9 @@ type cohort struct {
 
 func (w Workload) routes() []route {
 	var routes []route
-	if w.Pipeline != nil {
+	if w.Pipeline != nil && w.isQueue() {
+		routes = []route{{topics: []int32{requested, withdrawn, deposited}, output: noOutput}}
+	} else if w.Pipeline != nil {
 		routes = []route{
 			{topics: []int32{requested}, output: withdrawn},
 			{topics: []int32{withdrawn}, output: deposited},

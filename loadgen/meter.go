@@ -93,6 +93,10 @@ func (s *meterShard) record(m metric, due, latency time.Duration) {
 	if due < s.clock.warmup {
 		h = s.current.warm[m]
 	}
+	recordIn(h, latency)
+}
+
+func recordIn(h *hdrhistogram.Histogram, latency time.Duration) {
 	_ = h.RecordValue(int64(min(max(latency, 0), maxLatency))) // It is in range.
 }
 

@@ -42,7 +42,7 @@ func planMishaps(w *Workload) []mishap {
 	random := rand.New(rand.NewPCG(w.Seed, uint64(len(plan))))
 	random.Shuffle(len(plan), func(i, j int) { plan[i], plan[j] = plan[j], plan[i] })
 	subscriptions := w.Subscriptions
-	if w.Pipeline != nil {
+	if w.Pipeline != nil && w.replays() {
 		subscriptions = 2 // The third stage moves no money.
 	}
 	var turns [mishapKinds]int

@@ -12,6 +12,8 @@ import (
 type outlet struct {
 	client.Producer
 	clock    *clock
+	workload *Workload
+	debts    *debts
 	done     client.Completion
 	number   uint32
 	sequence uint64
@@ -26,7 +28,7 @@ type outlet struct {
 }
 
 func (g *Generator) newOutlet(done client.Completion) *outlet {
-	return &outlet{clock: g.clock, done: done, number: g.newProducerNumber(), events: g.history.NewProcess()}
+	return &outlet{clock: g.clock, workload: &g.workload, debts: g.debts, done: done, number: g.newProducerNumber(), events: g.history.NewProcess()}
 }
 
 func (w *worker) openOutlet(ctx context.Context, done client.Completion) (_ client.Producer, err error) {
@@ -50,13 +52,19 @@ func (o *outlet) Send(token uint32, m client.Message) {
 	o.sends[token] = e
 	o.events.Record(&e)
 	o.mu.Unlock()
+	m.ID = uint64(id) + 1
 	o.Producer.Send(token, m)
 }
 
 func (o *outlet) complete(token uint32, at history.Position, outcome history.Outcome, err error) {
 	o.mu.Lock()
 	if send := &o.sends[token]; o.events != nil {
-		o.events.Record(&history.Event{Kind: history.Complete, At: o.clock.now(), Began: send.At, Msg: send.Msg, Pos: at, Outcome: outcome})
+		o.events.Record(&history.Event{Kind: history.Complete, At: o.clock.now(), Began: send.At, Msg: send.Msg, Pos: o.workload.claimed(at), Outcome: outcome})
+		if outcome != history.OK {
+			o.debts.forgive(send.Msg)
+		} else if o.debts != nil {
+			o.debts.results.Add(1)
+		}
 	}
 	o.mu.Unlock()
 	o.done(token, at, outcome, err)

@@ -53,6 +53,9 @@ func (w *worker) crashIfAsked(batch []client.Delivery) error {
 }
 
 func (w *worker) matters(d client.Delivery) bool {
+	if w.sub.desk != nil && w.g.bank != nil {
+		return !d.Damaged && d.At.Topic != deposited && !transferIn(d.Value).Declined
+	}
 	return !d.Damaged && (w.sub.stage == nil || !transferIn(d.Value).Declined)
 }
 
@@ -80,6 +83,10 @@ func (w *worker) process(ctx context.Context, batch []client.Delivery) error {
 	if err := w.decide(ctx, batch); err != nil {
 		return err
 	}
+	return w.flushResults(ctx)
+}
+
+func (w *worker) flushResults(ctx context.Context) error {
 	for {
 		if err := w.sendResults(ctx, w.out); err != nil {
 			return err
@@ -147,15 +154,18 @@ func (w *worker) sendResults(ctx context.Context, out *client.Sender) error {
 	now, recorded := w.g.clock.now(), w.g.workload.recordsProcessing(w.sub.route)
 	for _, r := range w.results {
 		input, _ := stampOf(r.input.Value)
-		key, id := r.input.Key, w.outlet.nextID()
+		key, id, output := r.input.Key, w.outlet.nextID(), w.sub.output
 		w.value = append(w.value[:0], r.input.Value...)
 		if w.sub.stage != nil {
 			r.transfer.Put(w.value[stampBytes:])
 			w.key = appendKey(w.key[:0], accountKey(r.transfer.To))
 			key = w.key
+		} else if w.sub.desk != nil {
+			r.transfer.Put(w.value[stampBytes:])
+			output = r.input.At.Topic + 1
 		}
 		restamp(w.value, key, id)
-		if err := out.Send(ctx, client.Message{Destination: w.sub.output, Key: key, Value: w.value}); err != nil {
+		if err := out.Send(ctx, client.Message{Destination: output, Key: key, Value: w.value}); err != nil {
 			return err
 		}
 		if recorded {

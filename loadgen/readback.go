@@ -3,6 +3,7 @@ package loadgen
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
@@ -13,8 +14,12 @@ const trimEvery = time.Second
 
 // Reclaim frees the broker's disk while the load runs: a fresh client reads
 // back what every subscription has passed, and only that is then deleted. It
-// returns early, with no error, when the load ends.
+// returns early, with no error, when the load ends. Where nothing can be
+// deleted, the error wraps errors.ErrUnsupported.
 func (g *Generator) Reclaim() error {
+	if !g.workload.replays() {
+		return fmt.Errorf("%w: trimming what is no log", errors.ErrUnsupported)
+	}
 	g.readBackMu.Lock()
 	defer g.readBackMu.Unlock()
 	ctx := g.loading

@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
+	"github.com/brokerlab/brokerlab/loadgen/internal/tasks"
 )
 
 const (
@@ -34,6 +35,8 @@ type sender struct {
 	workload *Workload
 	clock    *clock
 	payloads *payloads
+	mix      tasks.Mix
+	debts    *debts
 	meter    *meterShard
 	alarm    *alarm
 	held     *atomic.Bool
@@ -157,12 +160,15 @@ func (s *sender) keyFor(round uint64, role int) uint64 {
 func (s *sender) send(round uint64, role int, due, now time.Duration) {
 	slot := s.spare[len(s.spare)-1]
 	s.spare = s.spare[:len(s.spare)-1]
-	slot.id, slot.due, slot.began = history.NewMessageID(s.id, s.sequence), due, now
+	id, priority := s.mix.Identify(s.id, s.sequence)
+	slot.id, slot.due, slot.began = id, due, now
 	slot.outstanding = true
 	s.sequence++
 	if pipeline := s.workload.Pipeline; pipeline != nil {
 		transfer := bank.NewTransfer(slot.id, pipeline.Accounts, s.keys)
-		slot.key = appendKey(slot.key[:0], accountKey(transfer.From))
+		if s.workload.replays() {
+			slot.key = appendKey(slot.key[:0], accountKey(transfer.From))
+		}
 		s.payloads.fill(slot.value, slot.key, slot.id, due)
 		transfer.Put(slot.value[stampBytes:])
 		seal(slot.value, slot.key)
@@ -178,7 +184,7 @@ func (s *sender) send(round uint64, role int, due, now time.Duration) {
 		e.Txn = s.batcher.txn
 	}
 	s.sends.Record(&e)
-	s.producer.Send(slot.token, client.Message{Destination: topic, Key: slot.key, Value: slot.value})
+	s.producer.Send(slot.token, client.Message{Destination: topic, Key: slot.key, Value: slot.value, ID: uint64(id) + 1, Priority: priority})
 }
 
 // prepare gets a spare slot, and a transaction if need be, or reports that the context ended first.
@@ -233,7 +239,10 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 		}
 		return
 	}
-	s.completions.Record(&history.Event{Kind: history.Complete, At: now, Began: slot.began, Msg: slot.id, Pos: at, Outcome: outcome})
+	s.completions.Record(&history.Event{Kind: history.Complete, At: now, Began: slot.began, Msg: slot.id, Pos: s.workload.claimed(at), Outcome: outcome})
+	if outcome != history.OK {
+		s.debts.forgive(slot.id)
+	}
 	s.meter.completed(timing{slot.due, slot.began}, at, outcome, s.batcher != nil, now)
 	// What a crash cut off says nothing about the broker.
 	if outcome != history.OK && s.batcher == nil && (s.diedAt == 0 || slot.began > s.diedAt) {
@@ -261,6 +270,7 @@ func (s *sender) close() {
 	s.sealed, s.closing = true, true
 	for _, slot := range s.slots {
 		if slot.outstanding {
+			s.debts.forgive(slot.id)
 			s.meter.abandoned(history.Position{Partition: history.AllPartitions}, slot.due)
 		}
 	}

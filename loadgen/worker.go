@@ -54,6 +54,10 @@ func (c *consumerGroup) newWorker(s *seat) *worker {
 }
 
 func (w *worker) run() {
+	if w.sub.desk != nil {
+		w.runAtDesk()
+		return
+	}
 	defer w.end()
 	defer w.group.forget(w)
 	load := &w.g.workload

@@ -4,6 +4,7 @@
 package loadgen
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -19,8 +20,17 @@ const MaxClients = 256
 
 // Workload is the traffic to make, to destinations that are already provisioned.
 type Workload struct {
+	// Pattern is the one that was provisioned. Empty means a log.
+	Pattern client.Pattern
+	// Prefix starts the name of every subscription of a queue or pub/sub.
+	Prefix string
+	// Queue is as it was provisioned. It and Tasks are for a queue alone.
+	Queue client.Queue
+	Tasks Tasks
+
 	Topics int
-	// Partitions, Producers and Subscriptions are per topic, and Consumers is per subscription.
+	// Partitions, Producers and Subscriptions are per topic, and Consumers is per
+	// subscription. Outside a log, each consumer serves every topic.
 	Partitions, Producers, Subscriptions, Consumers int
 
 	// Rate is in messages a second over all topics. Zero means flat out.
@@ -29,6 +39,9 @@ type Workload struct {
 	// Conducted has the load go on past its duration until Generator.EndAfter is
 	// called, and has its drain wait for Generator.Calm.
 	Conducted bool
+	// BrokerFaults counts the faults that will strike the broker, after which a
+	// queue may miscount its deliveries.
+	BrokerFaults int
 	// Drain is how long to wait without progress, once the load has ended.
 	Drain time.Duration
 
@@ -47,7 +60,7 @@ type Workload struct {
 	BufferBytes int
 
 	// Groups is nil where consumers divide the partitions themselves and commit
-	// nothing. All that follows needs it.
+	// nothing, and outside a log. All that follows needs it, or a queue.
 	Groups *Groups
 	// Delivery says when consumers commit. ExactlyOnce also has the producers send
 	// in transactions, and each consumer commit its offsets with an output.
@@ -60,6 +73,10 @@ type Workload struct {
 	Crashes, Rebalances, Zombies int
 	// Aborts is the share of their transactions that producers abort. It needs ExactlyOnce.
 	Aborts float64
+
+	// These two are from the Deployment.
+	confirmsAcks bool
+	byClient     []client.Feature
 
 	// simulated is for a test on a fake clock, which the system's timers do not follow.
 	simulated bool
@@ -118,15 +135,15 @@ func (w Workload) validate() error {
 	case !(w.Rate >= 0) || w.Keys < 0 || w.Warmup < 0 || w.Duration <= 0 || w.Drain <= 0:
 		return errors.New("a workload needs a positive duration and drain, and no negative rate, warm-up or key count")
 	}
-	return w.validateDelivery()
+	return cmp.Or(w.validatePattern(), w.validateDelivery())
 }
 
 func (w Workload) validateDelivery() error {
 	switch {
 	case w.Delivery != history.AtMostOnce && w.Delivery != history.AtLeastOnce && w.Delivery != history.ExactlyOnce:
 		return fmt.Errorf("there is no delivery mode %q", w.Delivery)
-	case w.Groups == nil && (w.Delivery != history.AtLeastOnce || w.Pipeline != nil || w.Crashes != 0 || w.Rebalances != 0):
-		return errors.New("delivery modes, pipelines, crashes and rebalances need groups")
+	case w.Groups == nil && !w.isQueue() && (w.Delivery != history.AtLeastOnce || w.Pipeline != nil || w.Crashes != 0 || w.Rebalances != 0):
+		return errors.New("delivery modes, pipelines, crashes and rebalances need groups or a queue")
 	case w.Groups != nil && (w.Groups.SessionTimeout <= 0 || w.Groups.CommitInterval <= 0):
 		return errors.New("groups need a positive session timeout and commit interval")
 	case w.Delivery != history.ExactlyOnce && (w.Zombies != 0 || w.Aborts != 0):

@@ -13,6 +13,7 @@ type clients struct {
 	generator *loadgen.Generator
 	// subscription is the one whose consumers are disturbed.
 	subscription int
+	inGroups     bool
 }
 
 func (c clients) Disturb(ctx context.Context, d chaos.Disturbance) (chaos.Heal, error) {
@@ -20,7 +21,10 @@ func (c clients) Disturb(ctx context.Context, d chaos.Disturbance) (chaos.Heal, 
 	add := func(ctx context.Context) error { return g.AddConsumer(ctx, c.subscription) }
 	remove := func(ctx context.Context) error { return g.RemoveConsumer(ctx, c.subscription) }
 	var do, undo func(context.Context) error
-	var evidence string
+	var evidence, rebalanced string
+	if c.inGroups {
+		rebalanced = ", and the group rebalanced"
+	}
 	switch d.Action {
 	case chaos.SlowConsumer:
 		return c.slow(d)
@@ -29,9 +33,9 @@ func (c clients) Disturb(ctx context.Context, d chaos.Disturbance) (chaos.Heal, 
 	case chaos.CrashConsumer:
 		do, evidence = func(ctx context.Context) error { return g.CrashConsumer(ctx, c.subscription, d.For) }, "died with messages in hand"
 	case chaos.AddConsumer:
-		do, undo, evidence = add, remove, "joined, and the group rebalanced"
+		do, undo, evidence = add, remove, "joined"+rebalanced
 	default:
-		do, undo, evidence = remove, add, "left, and the group rebalanced"
+		do, undo, evidence = remove, add, "left"+rebalanced
 	}
 	done, err := repeat(ctx, d.Count, do)
 	return func(ctx context.Context) (_ chaos.Bite, err error) {

@@ -48,7 +48,7 @@ func (r *run) newExperiment(g *loadgen.Generator) *experiment {
 		planned: g.Started().Add(w.Warmup + w.Duration), patience: w.Drain,
 		usualOverdue: time.Second + r.spec.Workload.Linger + r.spec.Workload.CommitInterval,
 		options: chaos.Options{
-			Workload: clients{g, 1}, Origin: g.Started(), Seed: r.spec.Seed,
+			Workload: clients{g, 1, w.Groups != nil}, Origin: g.Started(), Seed: r.spec.Seed,
 			Notify: func(record chaos.Record) { r.progress(Progress{Fault: describeFault(record, g.Started())}) },
 		},
 	}
@@ -56,6 +56,8 @@ func (r *run) newExperiment(g *loadgen.Generator) *experiment {
 		var group string
 		if len(r.destinations.Groups) > 0 {
 			group = r.destinations.Groups[0]
+		} else if len(r.destinations.Subscriptions) > 0 {
+			group = r.destinations.Subscriptions[0]
 		}
 		e.cluster, e.roles = r.cluster, r.cluster.Roles(r.destinations.Destinations[0], group)
 		e.options.Roles = underLoad{e.roles, e}

@@ -43,13 +43,7 @@ func (r *run) load(ctx, setup context.Context) (m *measured, err error) {
 	}
 	defer func() { err = errors.Join(err, latencyOut.Close()) }()
 
-	views := r.workload.Views()
-	h, err := history.NewWriter(historyOut, history.Header{
-		Topics:        r.destinations.Destinations,
-		Subscriptions: len(views),
-		Views:         views,
-		Promise:       r.promise,
-	})
+	h, err := history.NewWriter(historyOut, r.workload.Header(r.destinations.Destinations, r.promise))
 	if err != nil {
 		return nil, err
 	}

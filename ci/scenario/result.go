@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/internal/host"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/internal/units"
@@ -24,17 +25,20 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 		Started:  load.Started, WarmupS: load.Warmup.Seconds(), DurationS: load.Duration.Seconds(),
 		Target: result.Target{Name: cmp.Or(t.System, t.URL, t.File), Nodes: r.deployment.Nodes, Launched: r.launches()},
 		Load: result.Workload{
-			Pattern: w.Pattern, Delivery: w.Delivery, Guard: w.Guard,
-			Rate: w.Rate, SizeBytes: w.SizeBytes, Topics: w.Topics, Partitions: w.Partitions, Replicas: r.deployment.Replicas,
+			Pattern: w.Pattern, Delivery: w.Delivery, Guard: w.Guard, Durability: w.Durability, NoReadBack: !w.Replays(),
+			Rate: w.Rate, SizeBytes: w.SizeBytes, Topics: w.Topics, Partitions: r.workload.Partitions, Replicas: r.deployment.Replicas,
 			Producers: w.Producers, Subscriptions: w.Subscriptions, Consumers: w.Consumers, Acks: w.Acks, Compression: w.Compression,
 		},
 		Messages: result.Messages{
 			Sent: load.last.Sent, Acked: load.last.Acked, Unknown: load.last.Sent - load.last.Acked,
 			Received: load.last.Received, ReadBack: load.last.ReadBack,
 		},
-		Groups: load.Groups, Transactions: load.Transactions, Bank: load.Bank, EndToEndUntil: load.EndToEndUntil,
+		Queue: load.Queue, Groups: load.Groups, Transactions: load.Transactions, Bank: load.Bank, EndToEndUntil: load.EndToEndUntil,
 		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline, Ownership: load.Ownership,
 		Settings: r.settings(), Versions: r.versions(), Machine: host.Machine(), Command: r.options.Command,
+	}
+	if w.Pattern == spec.PubSub {
+		saved.Load.Delivery = ""
 	}
 	var charged []linearizability.Fault
 	if report != nil {
@@ -58,6 +62,9 @@ func addCheck(saved *result.Run, report *linearizability.Report) {
 	}
 	if saved.Groups != nil {
 		saved.Groups.Redelivered = c.Redelivered
+	}
+	if saved.Queue != nil {
+		saved.Queue.Redelivered = c.Redelivered
 	}
 	for _, f := range report.Findings {
 		a := result.Anomaly{
@@ -87,6 +94,7 @@ func (r *run) settings() []result.Setting {
 	settings := []result.Setting{
 		{Group: "workload", Name: "pattern", Value: w.Pattern},
 		{Group: "workload", Name: "delivery", Value: w.Delivery},
+		{Group: "workload", Name: "durability", Value: cmp.Or(w.Durability, "the system's defaults")},
 		{Group: "workload", Name: "payload", Value: payload},
 		{Group: "workload", Name: "keys", Value: keys},
 		{Group: "workload", Name: "seed", Value: strconv.FormatUint(r.spec.Seed, 10)},
@@ -108,6 +116,9 @@ func (r *run) settings() []result.Setting {
 }
 
 func (r *run) groupSettings() (settings []result.Setting) {
+	if !r.spec.Workload.Replays() {
+		return r.queueSettings()
+	}
 	add := func(name, value string) {
 		settings = append(settings, result.Setting{Group: "group", Name: name, Value: value})
 	}

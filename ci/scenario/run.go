@@ -192,7 +192,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	r.promise = promiseOf(r.spec, r.deployment.Promise)
-	return nil
+	return r.fitDeployment()
 }
 
 func (r *run) tearDown(ctx context.Context) (err error) {

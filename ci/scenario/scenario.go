@@ -66,7 +66,7 @@ func Load(source Source) (*Scenario, error) {
 	if w.Assignment == spec.Fixed {
 		consumers = min(consumers, w.Partitions)
 	}
-	if roles := w.Topics * max(w.Producers, w.Subscriptions*consumers); roles > loadgen.MaxClients {
+	if roles := w.Topics * max(w.Producers, w.Subscriptions*consumers); roles > loadgen.MaxClients && w.Replays() {
 		s.warnings = append(s.warnings, fmt.Sprintf(
 			"A run has at most %d producer clients and as many consumer clients, so each client serves several of the %d topics.",
 			loadgen.MaxClients, w.Topics))

@@ -44,7 +44,7 @@ func workloadOf(s spec.Scenario, prefix string) (loadgen.Workload, error) {
 		Keys: w.Keys, RandomKeys: w.KeyOrder == "random", Seed: s.Seed, BufferBytes: w.BufferBytes,
 		Delivery: history.Delivery(w.Delivery), Crashes: w.Crashes, Rebalances: w.Rebalances, Zombies: w.Zombies, Aborts: w.Aborts,
 	}
-	if w.Assignment != spec.Fixed {
+	if setPattern(&load, s, prefix); w.HasGroups() {
 		load.Groups = &loadgen.Groups{Prefix: prefix, Assignor: client.Assignor(w.Assignor), SessionTimeout: sessionOf(s), CommitInterval: w.CommitInterval}
 	}
 	if w.Pattern == spec.Pipeline {
@@ -78,7 +78,7 @@ func sessionOf(s spec.Scenario) time.Duration {
 func brokerSettingsOf(s spec.Scenario) map[string]string {
 	t, replicas := s.Target, s.Workload.Replicas
 	losesData := slices.ContainsFunc(s.Faults, func(f chaos.Fault) bool { return f.Do.Cause().LosesData() })
-	if !losesData || t.System == "" || t.Nodes < 3 || replicas == 1 || replicas == 2 {
+	if !losesData || t.System == "" || t.Family() != spec.Kafka || t.Nodes < 3 || replicas == 1 || replicas == 2 {
 		return t.Settings
 	}
 	settings := map[string]string{"min.insync.replicas": "2"}
@@ -91,7 +91,8 @@ func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string, roomByt
 	w := s.Workload
 	c := client.Spec{
 		Groups: load.GroupNames(), Transactions: load.Delivery == history.ExactlyOnce,
-		Pattern: client.PatternLog, Partitions: w.Partitions, Replicas: w.Replicas,
+		Pattern: load.Pattern, Subscriptions: load.SubscriptionNames(), Queue: load.Queue, Durability: client.Durability(w.Durability),
+		Partitions: w.Partitions, Replicas: w.Replicas,
 		Settings: map[string]string{}, MaxMessageBytes: load.MaxMessageBytes(),
 		Acks: client.Acks(w.Acks), Idempotence: w.Idempotence, Compression: client.Compression(w.Compression),
 		Partitioner: client.Partitioner(w.Partitioner), Linger: w.Linger, BatchBytes: w.BatchBytes, FetchBytes: w.FetchBytes,
@@ -110,7 +111,7 @@ func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string, roomByt
 // fill the disk, since a broker frees its disk a whole segment at a time.
 func segmentBytesFor(s spec.Scenario, copies int, roomBytes int64) (bytes int64, needed bool) {
 	w, t := s.Workload, s.Target
-	if t.URL != "" || t.Settings["log.segment.bytes"] != "" || t.Settings["segment.bytes"] != "" {
+	if t.URL != "" || t.Family() != spec.Kafka || t.Settings["log.segment.bytes"] != "" || t.Settings["segment.bytes"] != "" {
 		return 0, false
 	}
 	replicas := w.Replicas
@@ -129,8 +130,12 @@ func segmentBytesFor(s spec.Scenario, copies int, roomBytes int64) (bytes int64,
 
 // promiseOf adds to the system's promise what the consumers undertake, and what the user requires.
 func promiseOf(s spec.Scenario, p history.Promise) history.Promise {
-	switch w := s.Workload; {
-	case w.Assignment == spec.Fixed:
+	w := s.Workload
+	if w.OnQueues() && w.Delivery == spec.AtMostOnce {
+		p = withAutomaticAcks(p)
+	}
+	switch {
+	case !w.HasGroups() && !w.OnQueues():
 	case w.Pattern == spec.Pipeline && w.Guard != spec.NoGuard && w.Delivery == spec.AtLeastOnce:
 		p = p.WithDelivery(history.ExactlyOnce)
 	default:

@@ -68,7 +68,9 @@ func doubtsAboutFigures(r *result.Run, maxLag time.Duration) (doubts []string) {
 		// The messages of an aborted transaction were acknowledged too.
 		owed = r.Latency.Publish.Count
 	}
-	if m := r.Messages; r.Verdict == result.Pass && 2*m.ReadBack < owed {
+	if m := r.Messages; r.Load.NoReadBack {
+		doubts = append(doubts, doubtsAboutDeliveries(r)...)
+	} else if r.Verdict == result.Pass && 2*m.ReadBack < owed {
 		doubts = append(doubts, fmt.Sprintf("Most messages never reached the log, so there was too little to verify: %s of %s were read back.",
 			units.FormatCount(m.ReadBack), units.FormatCount(owed)))
 	}

@@ -43,11 +43,13 @@ type Run struct {
 	Groups       *Groups       `json:"groups,omitempty"`
 	Transactions *Transactions `json:"transactions,omitempty"`
 	Bank         *Bank         `json:"bank,omitempty"`
-	Anomalies    []Anomaly     `json:"anomalies"`
-	Faults       []Fault       `json:"faults,omitempty"`
-	Coverage     Coverage      `json:"coverage"`
-	Throughput   Throughput    `json:"throughput"`
-	Latency      Latencies     `json:"latency_us"`
+	// Queue is nil in a run without one.
+	Queue      *Queue     `json:"queue,omitempty"`
+	Anomalies  []Anomaly  `json:"anomalies"`
+	Faults     []Fault    `json:"faults,omitempty"`
+	Coverage   Coverage   `json:"coverage"`
+	Throughput Throughput `json:"throughput"`
+	Latency    Latencies  `json:"latency_us"`
 	// EndToEndUntil says where end-to-end latency stops, in words that follow "until".
 	EndToEndUntil string      `json:"end_to_end_until,omitempty"`
 	Thresholds    []Threshold `json:"thresholds,omitempty"`
@@ -77,6 +79,10 @@ type Workload struct {
 	Pattern  string `json:"pattern,omitempty"`
 	Delivery string `json:"delivery,omitempty"`
 	Guard    string `json:"guard,omitempty"`
+	// Durability is empty for the system's defaults.
+	Durability string `json:"durability,omitempty"`
+	// NoReadBack means that the messages did not stay in a log, so the consumers alone account for them.
+	NoReadBack bool `json:"no_read_back,omitempty"`
 	// Rate is in messages a second. Zero means flat out, where there is no
 	// schedule and latency runs from the actual send.
 	Rate      float64 `json:"rate"`

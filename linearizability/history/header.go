@@ -29,6 +29,8 @@ type ViewSpec struct {
 	Uncommitted bool `json:"uncommitted,omitempty"`
 	// Processes means that it records the effect of each message, as Processed or Derived.
 	Processes bool `json:"processes,omitempty"`
+	// MarksRepeats means that its queue calls no delivery of a message the first but one.
+	MarksRepeats bool `json:"marks_repeats,omitempty"`
 }
 
 // Spec describes a view. The read-back has the zero ViewSpec.

@@ -61,7 +61,7 @@ func (r *Reader) jsonHeader() jsonHeader {
 	})
 	for i, view := range views[1:] {
 		spec := r.Header.Spec(View(i + 1))
-		sub := jsonSubscription{Name: view, Sharing: &spec.Sharing, Uncommitted: spec.Uncommitted, Processes: spec.Processes}
+		sub := jsonSubscription{Name: view, Sharing: &spec.Sharing, Uncommitted: spec.Uncommitted, Processes: spec.Processes, MarksRepeats: spec.MarksRepeats}
 		for _, topic := range spec.Topics {
 			sub.Topics = append(sub.Topics, string(nth(h.Topics, "topic", int(topic))))
 		}

@@ -32,11 +32,12 @@ type jsonHeader struct {
 }
 
 type jsonSubscription struct {
-	Name        string   `json:"name"`
-	Sharing     *Sharing `json:"sharing,omitempty"`
-	Topics      []string `json:"topics,omitempty"`
-	Uncommitted bool     `json:"uncommitted,omitempty"`
-	Processes   bool     `json:"processes,omitempty"`
+	Name         string   `json:"name"`
+	Sharing      *Sharing `json:"sharing,omitempty"`
+	Topics       []string `json:"topics,omitempty"`
+	Uncommitted  bool     `json:"uncommitted,omitempty"`
+	Processes    bool     `json:"processes,omitempty"`
+	MarksRepeats bool     `json:"marks_repeats,omitempty"`
 }
 
 type jsonEvent struct {

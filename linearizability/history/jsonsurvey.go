@@ -187,6 +187,7 @@ func (s *survey) conclude() (h Header, readIsEffect []bool) {
 
 func (s *survey) applyDeclared(spec *ViewSpec, declared jsonSubscription) {
 	spec.Uncommitted, spec.Processes = declared.Uncommitted, spec.Processes || declared.Processes
+	spec.MarksRepeats = declared.MarksRepeats
 	if declared.Sharing != nil {
 		spec.Sharing = *declared.Sharing
 	}

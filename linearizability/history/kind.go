@@ -16,8 +16,8 @@ const (
 	// OK, a Pos. On a compacted topic it needs the Key.
 	Complete
 	// Read shows Msg at Pos to a View, perhaps in the reader's Txn. Its Outcome
-	// is OK or Damaged. From a queue, Began is the start of the request, if
-	// there was one, and Generation the broker's count of earlier deliveries.
+	// is OK or Damaged. From a queue, Began is a time before which the broker
+	// cannot have sent it, and Generation the broker's count of earlier deliveries.
 	Read
 	// CaughtUp says that a View has read and processed everything, after the
 	// last send ended. Only then does a missing message mean anything.

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -148,14 +149,18 @@ func onlyIf(applies func() bool, c codec) codec {
 	}}
 }
 
-// notYet refuses by name the values that the format has and this release cannot run.
-func notYet(c codec, values ...string) codec {
-	return codec{write: c.write, read: func(text string) error {
-		if name, ok := yamlfile.Match(text, values); ok {
-			return fmt.Errorf("%s is not supported by this release; leave the key out to use the default", name)
-		}
-		return c.read(text)
-	}}
+// orDefault is a choice that may be left to the system, and is then empty.
+func orDefault(field *string, choices ...string) codec {
+	const word = "default"
+	return codec{
+		read: func(text string) (err error) {
+			if *field, err = choose(text, append([]string{word}, choices...)...); *field == word {
+				*field = ""
+			}
+			return err
+		},
+		write: func() string { return cmp.Or(*field, word) },
+	}
 }
 
 func parseBool(text string) (bool, error) {

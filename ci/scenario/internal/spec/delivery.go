@@ -17,6 +17,7 @@ const (
 	NoGuard      = "none"
 	Transactions = "transactions"
 
+	Group = "group"
 	Fixed = "fixed"
 )
 
@@ -28,8 +29,10 @@ const (
 )
 
 func (w *Workload) isPipeline() bool      { return w.Pattern == Pipeline }
-func (w *Workload) hasGroups() bool       { return w.Assignment != Fixed }
 func (w *Workload) isTransactional() bool { return w.Delivery == ExactlyOnce }
+
+// HasGroups reports whether the consumers of a log are in groups.
+func (w *Workload) HasGroups() bool { return w.Assignment == Group }
 
 // overrule settles keys that do not apply because of another. Those from an
 // earlier layer give way, so that a flag can turn a scenario into its variant.
@@ -73,19 +76,37 @@ func (d *draft) resolveGuard(s *Scenario) error {
 
 func (d *draft) resolveGroups(s *Scenario) error {
 	w := &s.Workload
-	if w.hasGroups() {
+	if w.HasGroups() {
 		return nil
 	}
-	assignment := d.last("workload.assignment")
-	switch {
-	case w.isPipeline():
-		return assignment.errorf("a pipeline's stages are groups; use group")
-	case w.Delivery != AtLeastOnce:
-		return assignment.errorf("%s is a matter of when a group commits; use group", w.Delivery)
+	cause := d.last("workload.assignment")
+	if !w.takesAssignment() {
+		cause = d.last("workload.pattern")
 	}
-	w.Assignor, w.SessionTimeout, w.CommitInterval, w.Crashes, w.Rebalances = "", 0, 0, 0, 0
-	return d.overrule(assignment, "workload.assignment group",
-		"workload.assignor", "workload.session_timeout", "workload.commit_interval", "workload.crashes", "workload.rebalances")
+	switch {
+	case w.OnQueues():
+	case w.isPipeline():
+		return cause.errorf("a pipeline's stages are groups; use group, or queue")
+	case w.Delivery != AtLeastOnce && !s.Target.isKafka():
+		return d.last("workload.delivery").errorf("%s needs %s", w.Delivery, s.workersNeed())
+	case w.Delivery != AtLeastOnce:
+		return cause.errorf("%s is a matter of when a group commits; use group", w.Delivery)
+	}
+	w.Assignor, w.SessionTimeout, w.CommitInterval = "", 0, 0
+	err := d.overrule(cause, "workload.assignment group", "workload.assignor", "workload.session_timeout", "workload.commit_interval")
+	if err != nil || w.OnQueues() {
+		return err
+	}
+	w.Crashes, w.Rebalances = 0, 0
+	return d.overrule(cause, s.workersNeed(), "workload.crashes", "workload.rebalances")
+}
+
+// workersNeed names what gives consumers that can come and go.
+func (s *Scenario) workersNeed() string {
+	if s.Target.isKafka() && s.Workload.Pattern != PubSub {
+		return "workload.assignment group"
+	}
+	return "workload.pattern queue"
 }
 
 func (d *draft) resolvePipeline(s *Scenario) error {

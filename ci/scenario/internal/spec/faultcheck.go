@@ -55,7 +55,7 @@ func checkRoles(w Workload, f chaos.Fault) error {
 		return errors.New("a partition with one replica has no follower; raise workload.replicas")
 	case w.Replicas == 1 && f.Evict:
 		return errors.New("a partition with one replica cannot evict it; raise workload.replicas")
-	case !w.hasGroups() && selects(chaos.Coordinator):
+	case !w.HasGroups() && selects(chaos.Coordinator):
 		return errors.New("there is no coordinator without a group; set workload.assignment to group")
 	}
 	return nil
@@ -70,7 +70,10 @@ func checkClients(s *Scenario, f chaos.Fault) error {
 		return fmt.Errorf("%s takes %d producers, and the workload has %d; raise workload.producers", f.Do, count, w.Topics*w.Producers)
 	case f.Do == chaos.CrashProducer:
 		return nil
-	case !w.hasGroups():
+	case w.OnQueues(), w.Pattern == PubSub && f.Do == chaos.SlowConsumer:
+	case w.Pattern == PubSub || !s.Target.isKafka():
+		return fmt.Errorf("%s needs workers that share the messages; pass --pattern queue", f.Do)
+	case !w.HasGroups():
 		return fmt.Errorf("%s needs a group; set workload.assignment to group", f.Do)
 	}
 	// This counts the fault itself, if it adds or removes.

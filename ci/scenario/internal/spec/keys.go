@@ -46,8 +46,9 @@ func keysOf(s *Scenario) []key {
 		{"target.data_limit", "10GiB", launchOnly(t, size(&t.DataLimitBytes, 64*units.MiB, 1<<50))},
 		{targetSettings, "", launchOnly(t, settings(&t.Settings))},
 
-		{"workload.pattern", "log", notYet(choice(&w.Pattern, "log", Pipeline), "queue", "pubsub")},
+		{"workload.pattern", Log, choice(&w.Pattern, Log, Queue, PubSub, Pipeline)},
 		{"workload.delivery", AtLeastOnce, choice(&w.Delivery, AtMostOnce, AtLeastOnce, ExactlyOnce)},
+		{"workload.durability", "default", orDefault(&w.Durability, durabilities...)},
 		{"workload.guard", NoGuard, onlyIf(w.isPipeline, choice(&w.Guard, NoGuard, "idempotent", "deduplication", Transactions))},
 		{"workload.accounts", "100", onlyIf(w.isPipeline, count(&w.Accounts, 2, 1_000_000))},
 		{"workload.topics", "1", count(&w.Topics, 1, 10_000)},
@@ -56,14 +57,17 @@ func keysOf(s *Scenario) []key {
 		{"workload.producers", "1", count(&w.Producers, 1, 256)},
 		{"workload.subscriptions", "1", count(&w.Subscriptions, 1, maxConsumers)},
 		{"workload.consumers", "1", count(&w.Consumers, 1, maxConsumers)},
-		{"workload.assignment", "group", choice(&w.Assignment, "group", Fixed)},
-		{"workload.assignor", "range", onlyIf(w.hasGroups, choice(&w.Assignor, "range", "round-robin", "sticky", "cooperative-sticky"))},
-		{"workload.session_timeout", "auto", onlyIf(w.hasGroups, zeroAs("auto", &w.SessionTimeout, duration(&w.SessionTimeout, 100*time.Millisecond, 30*time.Minute)))},
-		{"workload.commit_interval", "100ms", onlyIf(w.hasGroups, duration(&w.CommitInterval, time.Millisecond, 5*time.Second))},
-		{"workload.crashes", "0", onlyIf(w.hasGroups, count(&w.Crashes, 0, maxMishaps))},
-		{"workload.rebalances", "0", onlyIf(w.hasGroups, count(&w.Rebalances, 0, maxMishaps))},
+		{"workload.assignment", Group, onlyIf(w.takesAssignment, choice(&w.Assignment, Group, Fixed, Queue))},
+		{"workload.assignor", "range", onlyIf(w.HasGroups, choice(&w.Assignor, "range", "round-robin", "sticky", "cooperative-sticky"))},
+		{"workload.session_timeout", "auto", onlyIf(w.HasGroups, zeroAs("auto", &w.SessionTimeout, duration(&w.SessionTimeout, 100*time.Millisecond, 30*time.Minute)))},
+		{"workload.commit_interval", "100ms", onlyIf(w.HasGroups, duration(&w.CommitInterval, time.Millisecond, 5*time.Second))},
+		{"workload.crashes", "0", onlyIf(w.hasWorkers, count(&w.Crashes, 0, maxMishaps))},
+		{"workload.rebalances", "0", onlyIf(w.hasWorkers, count(&w.Rebalances, 0, maxMishaps))},
 		{"workload.zombies", "0", onlyIf(w.isTransactional, count(&w.Zombies, 0, maxMishaps))},
 		{"workload.aborts", "0", onlyIf(w.isTransactional, bounded(&w.Aborts, units.ParseShare, units.FormatNumber, 0, maxAborts))},
+	}
+	keys = append(keys, queueKeys(w)...)
+	keys = append(keys, []key{
 		{"workload.rate", "20000", zeroAs("max", &w.Rate, rate(&w.Rate))},
 		{"workload.warmup", "2s", duration(&w.Warmup, 0, maxRun)},
 		{"workload.duration", "10s", duration(&w.Duration, time.Millisecond, maxRun)},
@@ -76,19 +80,19 @@ func keysOf(s *Scenario) []key {
 		{"workload.key_order", "round-robin", choice(&w.KeyOrder, "round-robin", "random")},
 		{"workload.acks", "all", synonym("-1", "all", choice(&w.Acks, "0", "1", "all"))},
 		{"workload.idempotence", "", boolean(&w.Idempotence)},
-		{"workload.compression", "none", choice(&w.Compression, "none", "gzip", "snappy", "lz4", "zstd")},
+		{"workload.compression", "none", onlyIf(t.isKafka, choice(&w.Compression, "none", "gzip", "snappy", "lz4", "zstd"))},
 		{"workload.partitioner", "sticky", choice(&w.Partitioner, "sticky", "round-robin")},
-		{"workload.linger", "1ms", duration(&w.Linger, 0, time.Minute)},
-		{"workload.batch_size", "1000000", size(&w.BatchBytes, 0, 100*units.MiB)},
+		{"workload.linger", "1ms", onlyIf(t.isKafka, duration(&w.Linger, 0, time.Minute))},
+		{"workload.batch_size", "1000000", onlyIf(t.isKafka, size(&w.BatchBytes, 0, 100*units.MiB))},
 		{"workload.buffer_size", "32MiB", size(&w.BufferBytes, 1, 16*units.GiB)},
-		{"workload.fetch_size", "1MiB", size(&w.FetchBytes, 1, units.GiB)},
+		{"workload.fetch_size", "1MiB", onlyIf(t.isKafka, size(&w.FetchBytes, 1, units.GiB))},
 		{topicSettings, "", settings(&w.TopicSettings)},
 
 		{"faults", "", schedule(&s.Faults)},
 		// The schedule that it deals is written in its place, so that a run can be replayed.
 		{"random_faults", "", onlyIf(func() bool { return false }, list(&s.RandomFaults, chaos.Actions()))},
 		{"require", "", list(&s.Require, []Requirement{NoLoss, NoDuplicates, Order})},
-	}
+	}...)
 	return slices.Concat(keys, outcomeKeys(&s.Outcome), expectationKeys(&s.Expect))
 }
 

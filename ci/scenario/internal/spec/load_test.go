@@ -204,7 +204,7 @@ func TestLimits(t *testing.T) {
 
 func TestUnsupportedFeaturesAndTargets(t *testing.T) {
 	checkRefusals(t, map[input]string{
-		{set: "workload.pattern=queue"}:       "queue is not supported",
+		{set: "workload.prefetch=1"}:          "needs workload.pattern queue",
 		{scenario: "faults:\n  - {do: kill}"}: `s.yaml:2: faults: this fault has no "at"`,
 		{set: "target.nodes=10"}:              "limit of 9",
 		{set: "target=kafka target.nodes=10"}: "limit of 9",

@@ -41,6 +41,7 @@ func decidesAnomalies(key string) bool {
 	name, _ := strings.CutPrefix(key, "workload.")
 	return strings.HasPrefix(key, topicSettings+".") || slices.Contains([]string{
 		"faults", "random_faults", "acks", "idempotence", "replicas", "pattern", "delivery", "guard", "assignment", "crashes", "rebalances", "zombies",
+		"durability", "failures", "poison", "max_deliveries", "ack_wait",
 	}, name)
 }
 

@@ -18,8 +18,8 @@ const (
 func (d *draft) resolve() (Scenario, error) {
 	var s Scenario
 	steps := []func(*Scenario) error{
-		d.checkEncoding, d.chooseTarget, d.readKeys, d.resolveSettings,
-		d.resolveGuard, d.resolveGroups, d.resolvePipeline, d.resolveTransactions,
+		d.checkEncoding, d.chooseTarget, d.fitFamily, d.readKeys, d.resolveSettings,
+		d.resolveGuard, d.resolvePattern, d.checkFamily, d.resolveGroups, d.resolveQueue, d.resolvePipeline, d.resolveTransactions,
 		d.resolveIdempotence, d.resolveBuffers, d.resolvePayload,
 		d.resolveNodes, d.checkTotals, d.checkMishaps, d.checkReplicas, d.checkRetention,
 		d.resolveFaults, d.resolveOutcome,
@@ -97,7 +97,8 @@ func (d *draft) resolveIdempotence(s *Scenario) error {
 	w := &s.Workload
 	switch {
 	case !d.given("workload.idempotence"):
-		w.Idempotence = w.Acks == "all"
+		// Elsewhere it is an extra that has its price.
+		w.Idempotence = w.Acks == "all" && (s.Target.isKafka() || s.Target.Family() == NATS && w.Pattern != PubSub)
 	case w.Idempotence && w.Acks != "all":
 		return d.last("workload.idempotence").errorf("idempotence needs acks all, but acks is %s (%s); pass --acks all or --set workload.idempotence=false",
 			w.Acks, d.last("workload.acks").place)

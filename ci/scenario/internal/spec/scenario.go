@@ -52,6 +52,8 @@ type Target struct {
 type Workload struct {
 	Pattern  string
 	Delivery string
+	// Durability is empty for the system's defaults.
+	Durability string
 	// Guard is how a pipeline's stages withstand a repeat, and Accounts is the size of its bank.
 	Guard    string
 	Accounts int
@@ -66,7 +68,8 @@ type Workload struct {
 	// Consumers is per subscription.
 	Consumers int
 
-	// Assignment is "group" or "fixed". The rest of this block is zero without a group.
+	// Assignment is "group", "fixed" or, in a pipeline, "queue". Other patterns than those and log have none.
+	// The rest of this block is zero without a group, but for the crashes and rebalances of a queue's workers.
 	Assignment string
 	Assignor   string
 	// SessionTimeout is zero for "auto".
@@ -77,6 +80,8 @@ type Workload struct {
 	Crashes, Rebalances, Zombies int
 	// Aborts is the share of the producers' transactions that they abort.
 	Aborts float64
+
+	Queueing Queueing
 
 	// Rate is in messages a second over all topics. Zero means flat out.
 	Rate   float64
