@@ -18,6 +18,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/chaos"
 	"github.com/brokerlab/brokerlab/chaos/testbed/internal/links"
+	"github.com/brokerlab/brokerlab/client"
 )
 
 // stopGrace is how long a node has to end by itself before it is killed.
@@ -25,7 +26,7 @@ const stopGrace = 30 * time.Second
 
 // Options say what to launch.
 type Options struct {
-	// System is "reference" or "kafka". With File it is empty.
+	// System is a name such as "reference", "kafka" or "redis-sentinel". With File it is empty.
 	System string
 	// File is the path of a target file.
 	File string
@@ -38,6 +39,8 @@ type Options struct {
 	Nodes int
 	// Settings are the broker's own.
 	Settings map[string]string
+	// Durability chooses those of the server's settings that a level needs, and Settings leaves open.
+	Durability client.Durability
 	// QuickStart gives up a JVM's peak speed for a faster start, where nothing is measured.
 	QuickStart bool
 	// Faults are those that the cluster must be able to take. Those of the network
@@ -56,6 +59,8 @@ type Options struct {
 type Cluster struct {
 	plan *plan
 	*footprint
+	// foreign is nil for a system that speaks Kafka's protocol.
+	foreign foreign
 	runner  runner
 	logDir  string
 	crashed chan error
@@ -111,6 +116,7 @@ func Launch(ctx context.Context, o Options) (*Cluster, error) {
 		footprint: run, runner: runnerFor(system, o, run), logDir: o.LogDir,
 		crashed: make(chan error, 1), running: map[string]*process{}, links: links.New(),
 	}
+	c.foreign, _ = system.(foreign)
 	c.closing = sync.OnceValue(c.close)
 	if c.plan, err = system.plan(run); err == nil {
 		err = c.runner.prepare(ctx, c.plan)
@@ -141,12 +147,7 @@ func (c *Cluster) launch(ctx context.Context) error {
 	if err := starting.Wait(); err != nil {
 		return err
 	}
-	for _, n := range c.plan.nodes {
-		if err := c.await(ctx, n, seesBrokers(n.address, len(c.plan.nodes))); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.form(ctx)
 }
 
 // Addresses returns where clients reach each node, in the order of Nodes.
@@ -157,9 +158,6 @@ func (c *Cluster) Addresses() []string {
 	}
 	return addresses
 }
-
-// URL is the cluster's address for a driver.
-func (c *Cluster) URL() string { return "kafka://" + strings.Join(c.Addresses(), ",") }
 
 // Nodes returns the nodes' names, which are their broker ids.
 func (c *Cluster) Nodes() []string {

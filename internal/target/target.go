@@ -5,7 +5,9 @@ package target
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
@@ -14,23 +16,18 @@ import (
 // MaxNodes is the most nodes that are launched of anything.
 const MaxNodes = 9
 
-var (
-	// systems can be launched.
-	systems = []string{"kafka", "reference"}
-	// unsupportedSystems are refused as such, rather than as typos.
-	unsupportedSystems = []string{"rabbitmq", "redis", "redis-sentinel", "redis-cluster", "nats", "http"}
-)
+var systemNames = slices.Sorted(maps.Keys(systems))
 
 // Ref has exactly one of its fields set.
 type Ref struct {
 	System string
-	// URL is in the form kafka://host:port,host:port and holds no credentials.
+	// URL is in the form scheme://host:port,host:port/path, and holds no credentials.
 	URL string
 	// File is an absolute path.
 	File string
 }
 
-// Addresses returns the hosts and ports of a URL.
+// Addresses returns the hosts and ports of a kafka:// URL.
 func (r Ref) Addresses() []string { return strings.Split(strings.TrimPrefix(r.URL, KafkaScheme), ",") }
 
 // Form is which kind of target a text must name.
@@ -56,7 +53,7 @@ func Parse(form Form, text, dir string) (Ref, error) {
 	case isURL:
 		return Ref{}, errors.New("is a URL; put it under target.url")
 	}
-	if system, ok := yamlfile.Match(text, systems); ok && form != File {
+	if system, ok := yamlfile.Match(text, systemNames); ok && form != File {
 		return Ref{System: system}, nil
 	}
 	if path, info := yamlfile.Locate(text, dir); info != nil && !info.IsDir() && form != System {
@@ -69,18 +66,15 @@ func Parse(form Form, text, dir string) (Ref, error) {
 }
 
 func unknown(text string) error {
-	if system, ok := yamlfile.Match(text, unsupportedSystems); ok {
-		return fmt.Errorf("%s is not supported by this release; %s", system, forms())
-	}
 	if strings.ContainsAny(text, ":@") {
 		return missingScheme(text)
 	}
-	if nearest, ok := yamlfile.Nearest(text, systems); ok {
+	if nearest, ok := yamlfile.Nearest(text, systemNames); ok {
 		return fmt.Errorf("unknown system %.60q; did you mean %s?", text, nearest)
 	}
 	return fmt.Errorf("%.60q is not a system, a URL or a file; %s", text, forms())
 }
 
 func forms() string {
-	return "use " + strings.Join(systems, ", ") + ", kafka://HOST:PORT or a target file"
+	return "use " + strings.Join(systemNames, ", ") + ", a URL such as kafka://HOST:PORT, or a target file"
 }

@@ -4,56 +4,63 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-const (
-	// KafkaScheme starts the URL of a Kafka-protocol cluster.
-	KafkaScheme      = "kafka://"
-	defaultKafkaPort = "9092"
-)
+// KafkaScheme starts the URL of a Kafka-protocol cluster.
+const KafkaScheme = "kafka://"
 
 var (
 	urlScheme   = regexp.MustCompile(`^[a-z][a-z0-9+._-]{0,30}://`)
 	hostAndPort = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.-]*|\[(.+)\])(?::([0-9]+))?$`)
 
-	errCredentials = errors.New("credentials in a URL are not supported by this release; use kafka://HOST:PORT")
+	errCredentials = errors.New("credentials in a URL are not supported by this release")
 )
 
 // parseURL returns the URL with a port on every host. No error repeats any
 // part that could be a password.
 func parseURL(text string) (string, error) {
 	text = strings.TrimSpace(text)
-	scheme := urlScheme.FindString(strings.ToLower(text))
-	switch scheme {
-	case "":
+	name := urlScheme.FindString(strings.ToLower(text))
+	if name == "" {
 		return "", missingScheme(text)
-	case KafkaScheme:
-		return kafkaURL(text)
 	}
-	return "", fmt.Errorf("%s URLs are not supported by this release; use kafka://HOST:PORT", scheme)
+	if _, known := schemes[name]; !known {
+		return "", fmt.Errorf("%s URLs are not supported by this release; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(schemes)), " "))
+	}
+	return urlOf(name, text[len(name):])
 }
 
-// kafkaURL makes a URL of a list of addresses, each with or without the scheme.
-func kafkaURL(list string) (string, error) {
+// urlOf makes a URL of a list of addresses, each with or without the scheme, and perhaps a path.
+func urlOf(name, list string) (string, error) {
 	if strings.Contains(list, "@") {
 		return "", errCredentials
 	}
+	s, path := schemes[name], ""
+	parts := strings.Split(strings.TrimRight(list, "/, "), ",")
 	var addresses []string
-	for address := range strings.SplitSeq(strings.TrimRight(list, "/, "), ",") {
-		address, err := withPort(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(address)), KafkaScheme))
+	for i, address := range parts {
+		if address = strings.TrimSpace(address); len(address) >= len(name) && strings.EqualFold(address[:len(name)], name) {
+			address = address[len(name):]
+		}
+		if at := strings.Index(address, "/"); at >= 0 && i == len(parts)-1 && s.path != "" && !strings.ContainsAny(address, "?#") {
+			address, path = address[:at], address[at:]
+		}
+		address, err := withPort(strings.ToLower(address), s.defaultPort)
 		if err != nil {
-			return "", fmt.Errorf("address %d of the URL %w; write kafka://HOST:PORT,HOST:PORT", len(addresses)+1, err)
+			return "", fmt.Errorf("address %d of the URL %w; write %s", i+1, err, strings.TrimSuffix(name+"HOST:PORT,HOST:PORT/"+s.path, "/"))
 		}
 		addresses = append(addresses, address)
 	}
-	return KafkaScheme + strings.Join(addresses, ","), nil
+	return name + strings.Join(addresses, ",") + path, nil
 }
 
-func withPort(address string) (string, error) {
+func withPort(address, defaultPort string) (string, error) {
 	match := hostAndPort.FindStringSubmatch(address)
 	switch {
 	case strings.ContainsAny(address, "/?#"):
@@ -68,7 +75,7 @@ func withPort(address string) (string, error) {
 			return "", errors.New("has no IPv6 address in its brackets")
 		}
 	}
-	port, err := strconv.ParseUint(cmp.Or(match[3], defaultKafkaPort), 10, 16)
+	port, err := strconv.ParseUint(cmp.Or(match[3], defaultPort), 10, 16)
 	if err != nil || port == 0 {
 		return "", errors.New("has a port outside 1 to 65535")
 	}
@@ -77,7 +84,7 @@ func withPort(address string) (string, error) {
 
 // missingScheme explains an address that was given without kafka://.
 func missingScheme(text string) error {
-	url, err := kafkaURL(text)
+	url, err := urlOf(KafkaScheme, text)
 	switch {
 	case errors.Is(err, errCredentials):
 		return err
