@@ -56,11 +56,13 @@ func (c *Cluster) wire(o Options) (err error) {
 	for _, to := range c.plan.members() {
 		for _, address := range to.addresses() {
 			if to.namespace != nil {
-				routes = append(routes, c.route(chaos.Clients, nil, address, to, address))
+				fromClients := route(chaos.Clients, nil, address, to, address)
+				fromClients.Kafka = fromClients.Kafka && c.foreign == nil
+				routes = append(routes, fromClients)
 			}
 			for _, from := range c.plan.nodes {
 				if from != to {
-					routes = append(routes, c.route(from.name, from.namespace, address, to, address))
+					routes = append(routes, route(from.name, from.namespace, address, to, address))
 				}
 			}
 		}
@@ -68,9 +70,9 @@ func (c *Cluster) wire(o Options) (err error) {
 	return c.links.Add(routes...)
 }
 
-func (c *Cluster) route(from string, at *netns.Namespace, listen string, to *member, target string) links.Route {
+func route(from string, at *netns.Namespace, listen string, to *member, target string) links.Route {
 	return links.Route{
-		From: from, To: to.name, Kafka: c.foreign == nil && from == chaos.Clients && listen == to.address,
+		From: from, To: to.name, Kafka: from == chaos.Clients && listen == to.address,
 		Listen: func() (net.Listener, error) { return at.Listen(listen) },
 		Dial:   func(ctx context.Context) (net.Conn, error) { return to.namespace.Dial(ctx, target) },
 	}

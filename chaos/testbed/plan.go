@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -66,18 +65,3 @@ type member struct {
 
 // probe returns nil once a process serves.
 type probe func(context.Context, dialer) error
-
-func systemFor(o Options) (system, error) {
-	switch {
-	case o.Nodes < 0:
-		return nil, fmt.Errorf("cannot launch %d nodes", o.Nodes)
-	case o.File != "":
-		return newFromFile(o)
-	case o.System == "reference":
-		return newReference(o)
-	case o.System == "kafka":
-		return newKafka(o)
-	default:
-		return nil, fmt.Errorf("cannot launch %q; the systems are reference and kafka", o.System)
-	}
-}

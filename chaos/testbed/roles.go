@@ -18,9 +18,6 @@ import (
 
 const askEvery = 100 * time.Millisecond
 
-// Roles returns what the nodes are to the first partition of a topic, and to a consumer group.
-func (c *Cluster) Roles(topic, group string) chaos.Roles { return &roles{c, topic, group} }
-
 type roles struct {
 	cluster      *Cluster
 	topic, group string

@@ -16,8 +16,8 @@ import (
 
 // systems check the options of what can be launched by name.
 var systems = map[string]func(Options) (system, error){
-	"kafka": newKafka,
-
+	"http":      newBrokerless,
+	"kafka":     newKafka,
 	"reference": newReference,
 }
 
