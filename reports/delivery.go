@@ -8,7 +8,7 @@ import (
 	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
 
-// Tallies count what groups and transactions did, in a run that had any.
+// Tallies count what groups, queues and transactions did, in a run that had any.
 func (r run) Tallies() []factSheet {
 	var tallies []factSheet
 	if g := r.Groups; g != nil {
@@ -21,6 +21,9 @@ func (r run) Tallies() []factSheet {
 			always(g.Crashes, "consumer crash", "consumer crashes"),
 			always(g.Redelivered, "redelivery", "redeliveries"),
 		)})
+	}
+	if r.Queue != nil {
+		tallies = append(tallies, r.queueTally())
 	}
 	if t := r.Transactions; t != nil {
 		counts := []pair{{"committed", format.Count(t.Committed)}, {"aborted", format.Count(t.Aborted)}, {"of unknown outcome", format.Count(t.Unknown)}}

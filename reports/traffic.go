@@ -22,6 +22,9 @@ func (r run) Subject() string {
 	if r.Load.Acks != "" {
 		parts = append(parts, "acks="+r.Load.Acks)
 	}
+	if r.Load.Durability != "" {
+		parts = append(parts, "durability: "+r.Load.Durability)
+	}
 	if r.Load.Pattern != "" && r.Load.Pattern != "log" {
 		parts = append(parts, r.Load.Pattern)
 	}
@@ -48,7 +51,9 @@ func (r run) MessageCounts() []pair {
 		{"failed", format.Count(m.Failed)},
 		{"of unknown outcome", format.Count(m.Unknown)},
 		{"received", format.Count(m.Received)},
-		{"read back", format.Count(m.ReadBack)},
+	}
+	if !r.Load.NoReadBack {
+		counts = append(counts, pair{"read back", format.Count(m.ReadBack)})
 	}
 	if m.Unsent > 0 {
 		counts = append(counts, pair{"due but never sent", format.Count(m.Unsent)})

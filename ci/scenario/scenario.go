@@ -85,6 +85,7 @@ func (s *Scenario) launches() bool { return s.spec.Target.URL == "" }
 func (s *Scenario) testbedOptions() testbed.Options {
 	t := s.spec.Target
 	o := testbed.Options{System: t.System, File: t.File, Nodes: t.Nodes, Runtime: t.Runtime, Image: t.Image, Settings: brokerSettingsOf(s.spec)}
+	o.Durability = client.Durability(s.spec.Workload.Durability)
 	for _, f := range s.spec.Faults {
 		o.Faults = append(o.Faults, f.Do)
 	}
