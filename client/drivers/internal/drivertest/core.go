@@ -139,9 +139,13 @@ var expiryCase = testCase{"retention drops what is old", func(f *fixture) {
 		consumer, err := f.driver().Consumer(f.ctx, f.from(input, client.Subscription{}))
 		f.must(err)
 		defer consumer.Close()
-		f.send("new")
-		d, found := f.poll(consumer, time.Second)
-		return found && string(d.Value) == "new"
+		// A send can keep its whole segment young, so none is made while the old one is seen.
+		d, found := f.poll(consumer, 200*time.Millisecond)
+		if !found {
+			f.send("new")
+			d = f.receive(consumer)
+		}
+		return string(d.Value) == "new"
 	})
 }}
 

@@ -28,17 +28,19 @@ func system(seeds []string, pattern client.Pattern) drivertest.System {
 	}
 }
 
-func runContract(t *testing.T, seeds []string) {
+func runContract(t *testing.T, seeds []string, expires bool) {
 	for _, pattern := range patterns {
 		t.Run(string(pattern), func(t *testing.T) {
 			t.Parallel()
-			drivertest.Run(t, system(seeds, pattern))
+			claims := system(seeds, pattern)
+			claims.Expires = expires
+			drivertest.Run(t, claims)
 		})
 	}
 }
 
 func TestContractOnTheReferenceBroker(t *testing.T) {
-	runContract(t, cluster(t).Addrs())
+	runContract(t, cluster(t).Addrs(), true)
 }
 
 func TestTransactionsInTheFirstProtocol(t *testing.T) {
@@ -49,7 +51,7 @@ func TestTransactionsInTheFirstProtocol(t *testing.T) {
 func cluster(t testing.TB, options ...brokertest.Option) *brokertest.Cluster {
 	return brokertest.New(t, append(options, brokertest.WithSettings(map[string]string{
 		"group.initial.rebalance.delay.ms": "0", "group.min.session.timeout.ms": "1000",
-		"offsets.topic.num.partitions": "3", "transaction.state.log.num.partitions": "3",
+		"offsets.topic.num.partitions": "3", "transaction.state.log.num.partitions": "3", "log.retention.check.interval.ms": "200",
 	}))...)
 }
 
@@ -64,5 +66,6 @@ func TestContractOnApacheKafka(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	runContract(t, cluster.Addresses())
+	// Kafka looks for old messages only every five minutes.
+	runContract(t, cluster.Addresses(), false)
 }
