@@ -173,6 +173,8 @@ func (r run) Expectations() []threshold {
 		s := status{bad, "missed"}
 		if t.Met {
 			s = status{r.clearTone(), "met"}
+		} else if t.Unknown {
+			s = status{neutral, "not known"}
 		}
 		thresholds = append(thresholds, threshold{t, s})
 	}

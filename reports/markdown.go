@@ -42,6 +42,8 @@ func writeMarkdown(w io.Writer, r run) error {
 	m.labeled("Throughput", strings.Join(r.ThroughputSentences(), " "))
 	m.table(r.LatencyTable(), "--:")
 	m.paragraph(strings.Join(r.LatencyNotes(), " "))
+	m.table(r.UsageTable(), "--:")
+	m.paragraph(strings.Join(r.UsageNotes(), " "))
 	m.checks(r)
 	if r.Bank != nil {
 		m.labeled("Bank", strings.Join(r.BankSentences(), " "))

@@ -52,6 +52,7 @@ func terminalSummary(r run, color bool) string {
 	}
 	t.part("Throughput", r.ThroughputSentences()...)
 	t.latency(r)
+	t.usage(r)
 
 	if len(r.Thresholds) > 0 {
 		t.out.WriteString("\n")
@@ -125,16 +126,7 @@ func (t *terminal) latency(r run) {
 		t.part("Latency", r.LatencyNotes()...)
 		return
 	}
-	t.out.WriteString("\n")
-	for i, line := range align(append([][]string{latencies.Head}, latencies.Rows...)) {
-		if i == 0 {
-			line = t.paint(neutral, line)
-		}
-		t.out.WriteString(line + "\n")
-	}
-	for _, note := range r.LatencyNotes() {
-		t.out.WriteString(strings.Join(format.Wrap(note, terminalColumns), "\n") + "\n")
-	}
+	t.table(latencies, r.LatencyNotes()...)
 }
 
 // align sets the first column flush left and the figures flush right, with

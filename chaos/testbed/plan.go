@@ -59,6 +59,7 @@ type member struct {
 	ready  probe
 	// readyTimeout of zero means the plan's.
 	readyTimeout time.Duration
+	account      account
 	// starting keeps it from being started twice.
 	starting sync.Mutex
 }

@@ -20,7 +20,8 @@ const (
 type process struct {
 	label, log string
 	life
-	asked atomic.Bool
+	asked   atomic.Bool
+	account *account
 
 	// exit, succeeded and excused may be read once exited is closed.
 	exited    chan struct{}
@@ -36,14 +37,16 @@ func startProcess(r runner, j job, logPath string, crashed func(error)) (*proces
 	if err != nil {
 		return nil, fmt.Errorf("opening the log of %s: %w", j.label, err)
 	}
-	p := &process{label: j.label, log: logPath, exited: make(chan struct{})}
+	p := &process{label: j.label, log: logPath, exited: make(chan struct{}), account: &j.account}
 	if p.life, err = r.start(j, log); err != nil {
 		_ = log.Close()
 		return nil, fmt.Errorf("starting %s: %w", j.label, err)
 	}
+	p.account.open(p.life)
 	go func() {
 		var how string
 		how, p.succeeded = p.wait()
+		p.account.close(p.life)
 		p.excused = j.disk.excusesExit()
 		p.exit = fmt.Errorf("%s ended (%s)%s; see %s", j.label, how, lastWords(logPath), logPath)
 		close(p.exited)
@@ -66,6 +69,7 @@ func (p *process) alive() bool {
 // end gives the process grace to shut down, or less if the context ends, and then kills it.
 func (p *process) end(ctx context.Context, grace time.Duration) error {
 	p.asked.Store(true)
+	p.account.note()
 	if grace > 0 && p.alive() {
 		p.terminate()
 		select {

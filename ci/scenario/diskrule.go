@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
+	"github.com/brokerlab/brokerlab/internal/figure"
 	"github.com/brokerlab/brokerlab/internal/units"
 )
 
@@ -57,7 +58,7 @@ func judgeHold(held time.Duration, s spec.Scenario) (sentence string, isDoubt bo
 	if held == 0 {
 		return "", false
 	}
-	judged := slices.ContainsFunc(s.Expect, func(e spec.Expectation) bool { return e.Metric == "throughput" })
+	judged := slices.ContainsFunc(s.Expect, func(e spec.Expectation) bool { return e.Name == figure.Throughput })
 	return fmt.Sprintf("The producers were held back for %.1f s of %.0f s, until the broker's data was verified and trimmed, "+
 		"so the broker can do more than the throughput shown. Raise target.data_limit or shorten the run.",
 		held.Seconds(), s.Workload.Duration.Seconds()), judged || held > s.Workload.Duration/2

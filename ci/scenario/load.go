@@ -28,6 +28,7 @@ type measured struct {
 	last loadgen.Progress
 	// faults says what became of each of the scenario's.
 	faults []chaos.Record
+	usage  []reading
 }
 
 // load connects the clients within setup, and runs within ctx.
@@ -62,6 +63,7 @@ func (r *run) load(ctx, setup context.Context) (m *measured, err error) {
 		m.Measurements, latencyErr = generator.Finish(ctx)
 	}()
 	var scheduled sync.WaitGroup
+	scheduled.Go(func() { m.usage = r.readUsage(ctx, generator) })
 	if r.schedule != nil {
 		scheduled.Go(func() { r.schedule(ctx, generator) })
 	}

@@ -35,6 +35,7 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 		},
 		Queue: load.Queue, Groups: load.Groups, Transactions: load.Transactions, Bank: load.Bank, EndToEndUntil: load.EndToEndUntil,
 		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline, Ownership: load.Ownership,
+		Usage:    usageOf(load.usage, load.Warmup, load.Duration),
 		Settings: r.settings(), Versions: r.versions(), Machine: host.Machine(), Command: r.options.Command,
 	}
 	if w.Pattern == spec.PubSub {
@@ -145,7 +146,11 @@ func (r *run) groupSettings() (settings []result.Setting) {
 func (r *run) versions() []result.Version {
 	versions := []result.Version{{Name: "brokerlab", Version: host.Version()}}
 	if r.cluster != nil {
-		if name, version := r.cluster.Software(); version != "" {
+		name, version := r.cluster.Software()
+		if built, err := host.BuildVersion(r.spec.Target.Binary); err == nil {
+			version = built + ", from " + r.spec.Target.Binary
+		}
+		if version != "" {
 			versions = append(versions, result.Version{Name: name, Version: version})
 		}
 	}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -97,6 +98,9 @@ type run struct {
 // Run makes the run and saves its folder. It leaves no process running and no
 // topic behind. An error means that there is no report.
 func (s *Scenario) Run(ctx context.Context, options Options) (Outcome, error) {
+	if s.spec.Workload.Search {
+		return Outcome{}, badinput.Mark(errors.New("the scenario asks for a capacity search, which is many runs; give it a rate, or use package capacity"))
+	}
 	folder, err := runfolder.Make(options.Dir, s.spec.Name, scenarioFile, historyFile, latencyFile)
 	if err != nil {
 		return Outcome{}, err
@@ -178,7 +182,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.launches() {
 		r.stage("launching")
 		options := r.testbedOptions()
-		options.Binary, options.Dir, options.LogDir = r.options.Binary, r.dir, filepath.Join(r.dir, runfolder.Logs)
+		options.Binary, options.Dir, options.LogDir = cmp.Or(r.spec.Target.Binary, r.options.Binary), r.dir, filepath.Join(r.dir, runfolder.Logs)
 		if r.cluster, err = testbed.Launch(ctx, options); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
+	"github.com/brokerlab/brokerlab/internal/figure"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/internal/units"
 )
@@ -31,8 +32,10 @@ func decide(r *result.Run, s spec.Scenario, doubts []string) {
 	for _, e := range s.Expect {
 		t := threshold(r, e)
 		r.Thresholds = append(r.Thresholds, t)
-		switch lag := statisticOf(r.Latency.GeneratorLag, e.Statistic); {
+		switch lag := microseconds(figure.Lag(r, e.Name)); {
 		case t.Met:
+		case t.Unknown:
+			doubts = append(doubts, fmt.Sprintf("Expected %s of %s, but the run cannot tell: it got %s.", t.Name, t.Want, t.Got))
 		case lag > s.Workload.MaxLag && metBarring(lag, r, e):
 			// A short pause of the generator hides from its p99, but not from a threshold further out.
 			doubts = append(doubts, fmt.Sprintf("Expected %s of %s, and got %s, but the generator's own lag there was %v. Give it a quieter machine.",
@@ -100,7 +103,7 @@ func warningsAboutFigures(r *result.Run, linger time.Duration) (warnings []strin
 		warnings = append(warnings, fmt.Sprintf("Deliveries did not keep up: a subscription got %s of %s messages a second, so this throughput cannot be sustained end to end.",
 			units.FormatCount(int64(each)), units.FormatCount(int64(got))))
 	}
-	if n := untimed(r); n > 0 {
+	if n := figure.Untimed(r); n > 0 {
 		warnings = append(warnings, fmt.Sprintf("Messages that were due but never sent or never acknowledged: %s. They have no publish latency, so the true tail is worse than shown.",
 			units.FormatCount(n)))
 	}
@@ -108,68 +111,6 @@ func warningsAboutFigures(r *result.Run, linger time.Duration) (warnings []strin
 		warnings = append(warnings, fmt.Sprintf("The generator's own lag, %v at p99, is a large part of the latency. The machine was short of CPU.", brief(microseconds(lag))))
 	}
 	return warnings
-}
-
-func untimed(r *result.Run) int64 {
-	if r.Transactions != nil {
-		return r.Messages.Unsent + r.Messages.Uncommitted
-	}
-	return r.Messages.Unsent + r.Messages.Failed + r.Messages.Unknown
-}
-
-// untimedInPhase leaves out, where the schedule tells, the messages of the warm-up.
-func untimedInPhase(r *result.Run) int64 {
-	if r.Load.Rate == 0 {
-		return untimed(r)
-	}
-	const roundingError = 1e-3
-	due := int64(math.Ceil(r.Load.Rate*r.DurationS - roundingError))
-	return min(untimed(r), max(0, due-r.Latency.Publish.Count))
-}
-
-// beyond is the share of messages that may be slower than each statistic.
-var beyond = map[string]float64{"p50": 0.5, "p90": 0.1, "p99": 0.01, "p999": 0.001, "p9999": 0.0001, "max": 0}
-
-func statisticOf(l result.Latency, name string) time.Duration {
-	return microseconds(map[string]int64{"p50": l.P50, "p90": l.P90, "p99": l.P99, "p999": l.P999, "p9999": l.P9999, "max": l.Max}[name])
-}
-
-// threshold ranks a message that never got through behind all that did.
-func threshold(r *result.Run, e spec.Expectation) result.Threshold {
-	t := result.Threshold{Name: e.Name}
-	if e.Metric == "throughput" {
-		t.Want = fmt.Sprintf("at least %s msg/s", units.FormatNumber(e.AtLeast))
-		t.Got = fmt.Sprintf("%.1f msg/s", r.Throughput.MessagesPerS)
-		t.Met = r.Throughput.MessagesPerS >= e.AtLeast
-		return t
-	}
-	l, missing, what := r.Latency.Publish, untimedInPhase(r), "messages"
-	if e.Metric == "end_to_end" {
-		owed := (l.Count + missing) * int64(r.Load.Subscriptions)
-		l, missing, what = r.Latency.EndToEnd, max(0, owed-r.Latency.EndToEnd.Count), "deliveries"
-	}
-	t.Want = fmt.Sprintf("at most %v", e.AtMost)
-	// This many of the timed messages may still be slower.
-	switch slower := beyond[e.Statistic]*float64(l.Count+missing) - float64(missing); {
-	case l.Count == 0:
-		t.Got = "no samples"
-	case slower < 0:
-		t.Got = fmt.Sprintf("%s %s that never got through", units.FormatCount(missing), what)
-	default:
-		got := statisticOf(l, e.Statistic)
-		for _, p := range l.Curve {
-			if missing > 0 && p.Percentile <= 100*(1-slower/float64(l.Count)) {
-				got = max(got, microseconds(p.US))
-			}
-		}
-		t.Got, t.Met = got.String(), got <= e.AtMost
-	}
-	return t
-}
-
-func metBarring(lag time.Duration, r *result.Run, e spec.Expectation) bool {
-	e.AtMost += lag
-	return threshold(r, e).Met
 }
 
 func microseconds(us int64) time.Duration { return time.Duration(us) * time.Microsecond }

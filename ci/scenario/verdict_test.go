@@ -12,9 +12,9 @@ func TestDecide(t *testing.T) {
 	s := spec.Scenario{
 		Workload: spec.Workload{MaxLag: 50 * time.Millisecond, Linger: 500 * time.Millisecond},
 		Expect: []spec.Expectation{
-			{Name: "end_to_end_p99", Metric: "end_to_end", Statistic: "p99", AtMost: time.Second},
-			{Name: "publish_p999", Metric: "publish", Statistic: "p999", AtMost: time.Second},
-			{Name: "throughput", Metric: "throughput", AtLeast: 50},
+			{Name: "end_to_end_p99", AtMost: time.Second},
+			{Name: "publish_p999", AtMost: time.Second},
+			{Name: "throughput", AtLeast: 50},
 		},
 	}
 	for _, c := range []struct {

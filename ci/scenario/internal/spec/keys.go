@@ -43,6 +43,7 @@ func keysOf(s *Scenario) []key {
 		{"target.nodes", "1", launchOnly(t, count(&t.Nodes, 1, target.MaxNodes))},
 		{"target.runtime", "", unlessZero(&t.Runtime, choice(&t.Runtime, testbed.ProcessRuntime, testbed.ContainerRuntime))},
 		{"target.image", "", unlessZero(&t.Image, text(&t.Image))},
+		{"target.binary", "", unlessZero(&t.Binary, text(&t.Binary))},
 		{"target.data_limit", "10GiB", launchOnly(t, size(&t.DataLimitBytes, 64*units.MiB, 1<<50))},
 		{targetSettings, "", launchOnly(t, settings(&t.Settings))},
 
@@ -68,7 +69,7 @@ func keysOf(s *Scenario) []key {
 	}
 	keys = append(keys, queueKeys(w)...)
 	keys = append(keys, []key{
-		{"workload.rate", "20000", zeroAs("max", &w.Rate, rate(&w.Rate))},
+		{"workload.rate", "20000", orSearch(&w.Search, zeroAs("max", &w.Rate, rate(&w.Rate)))},
 		{"workload.warmup", "2s", duration(&w.Warmup, 0, maxRun)},
 		{"workload.duration", "10s", duration(&w.Duration, time.Millisecond, maxRun)},
 		{"workload.drain", "30s", duration(&w.Drain, time.Millisecond, maxRun)},

@@ -49,7 +49,7 @@ workload: {rate: 10000, size: 1024, duration: 90s, acks: all, key_order: round-r
 require: [no-loss, order]
 expect: {end_to_end_p99: 50ms}
 `}.mustLoad(t)
-	checkEqual(t, clean.Expect, []Expectation{{Name: "end_to_end_p99", Metric: "end_to_end", Statistic: "p99", AtMost: 50 * time.Millisecond}})
+	checkEqual(t, clean.Expect, []Expectation{{Name: "end_to_end_p99", AtMost: 50 * time.Millisecond}})
 	checkEqual(t, input{scenario: "\ufeff" + strings.ReplaceAll(`
 Target: {URL: "Kafka://a, b:9092/"}
 WORKLOAD:

@@ -84,7 +84,6 @@ func TestOpenMessagingRefusals(t *testing.T) {
 	replicated := common + "bootstrap.servers=h\nreplicationFactor: 3\ntopicConfig: |\n  min.insync.replicas=2"
 	const lowerMinimum = "--set workload.topic_settings.min.insync.replicas=1"
 	checkRefusals(t, map[input]string{
-		{scenario: sampleWorkload + "producerRate: 0"}:                       "s.yaml:8: producerRate: …--rate",
 		{scenario: sampleWorkload + "producerRate: 1"}:                       "testDurationMinutes (left out): …--duration",
 		{scenario: sampleWorkload + sampleLoad + "consumerBacklogSizeGB: 1"}: "s.yaml:10: consumerBacklogSizeGB: …limit",
 		{scenario: sampleWorkload + sampleLoad + "keyDistributor: NOKEYS"}:   "did you mean NO_KEY?",
@@ -136,7 +135,7 @@ func TestUpstreamWorkloadsLoadOrMeetAStatedLimit(t *testing.T) {
 		}
 	}
 	checkEqual(t, tally, map[string]int{
-		"loaded": 97, "loaded with 10,000 partitions": 4, "topics": 25, "producerRate": 5, "consumerBacklogSizeGB": 3,
+		"loaded": 102, "loaded with 10,000 partitions": 4, "topics": 25, "consumerBacklogSizeGB": 3,
 	})
 }
 

@@ -18,11 +18,11 @@ const (
 func (d *draft) resolve() (Scenario, error) {
 	var s Scenario
 	steps := []func(*Scenario) error{
-		d.checkEncoding, d.chooseTarget, d.fitFamily, d.readKeys, d.resolveSettings,
+		d.checkEncoding, d.chooseTarget, d.chooseBinary, d.fitFamily, d.readKeys, d.resolveBinary, d.resolveSettings,
 		d.resolveGuard, d.resolvePattern, d.checkFamily, d.resolveGroups, d.resolveQueue, d.resolvePipeline, d.resolveTransactions,
 		d.resolveIdempotence, d.resolveBuffers, d.resolvePayload,
 		d.resolveNodes, d.checkTotals, d.checkMishaps, d.checkReplicas, d.checkRetention,
-		d.resolveFaults, d.resolveOutcome,
+		d.resolveFaults, d.resolveOutcome, d.checkExpectations,
 	}
 	for _, step := range steps {
 		if err := step(&s); err != nil {

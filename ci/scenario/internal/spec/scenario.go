@@ -40,6 +40,8 @@ type Target struct {
 	Nodes int
 	// Runtime and Image are empty where the choice is the target's own.
 	Runtime, Image string
+	// Binary is the absolute path of another build of brokerlab, which then serves the reference broker.
+	Binary string
 	// Settings are the broker's own, as for "serve --set".
 	Settings map[string]string
 	// DataLimitBytes caps what the launched nodes keep on disk.
@@ -84,7 +86,9 @@ type Workload struct {
 	Queueing Queueing
 
 	// Rate is in messages a second over all topics. Zero means flat out.
-	Rate   float64
+	Rate float64
+	// Search asks for the highest rate that holds, in place of a Rate.
+	Search bool
 	Warmup time.Duration
 	// Duration is the measured phase, which follows the warm-up.
 	Duration time.Duration
@@ -132,13 +136,10 @@ const (
 
 // Expectation is one line under "expect".
 type Expectation struct {
-	// Name is the key, such as "end_to_end_p50".
+	// Name is the key, which is a figure's name, such as "end_to_end_p50".
 	Name string
-	// Metric is "publish", "end_to_end" or "throughput".
-	Metric string
-	// Statistic is "p50", "p90", "p99", "p999", "p9999" or "max", for a latency.
-	Statistic string
-	// AtMost bounds a latency; AtLeast bounds throughput, in messages a second.
-	AtMost  time.Duration
-	AtLeast float64
+	// The figure's unit says which bound is set: of a time, a size or a rate in messages a second.
+	AtMost      time.Duration
+	AtMostBytes int64
+	AtLeast     float64
 }

@@ -107,7 +107,7 @@ func translateRate(_ *draft, e *entry) error {
 	case err != nil:
 		return err
 	case perSecond == 0:
-		e.refusal = "0 asks for a capacity search, which is a limit of this release; pass --rate with a number, or --rate max"
+		e.text = searchRate
 	case perSecond >= flatOutRate:
 		e.text, e.warning = "max", units.FormatCount(int64(perSecond))+" is taken to mean flat out, as --rate max"
 	}

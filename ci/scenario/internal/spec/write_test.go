@@ -29,7 +29,7 @@ func TestYAMLLoadsAsTheSameScenario(t *testing.T) {
 		"target":            oneOf("kafka", "kafka://[::1],h", "a: #b/target"),
 		"workload.topics":   whole(1, 3000, ""),
 		"workload.replicas": oneOf("auto", "1"), "workload.keys": whole(0, 1e6, ""),
-		"workload.rate": rapid.OneOf(oneOf("max"), fraction(0.1, 1e8)), "workload.compressibility": fraction(0, 1),
+		"workload.rate": rapid.OneOf(oneOf("max", "search"), fraction(0.1, 1e8)), "workload.compressibility": fraction(0, 1),
 		"workload.warmup": whole(0, 1e9, "us"), "workload.linger": whole(0, 1e9, "ns"),
 		"workload.size": whole(24, 64<<20, ""), "workload.batch_size": whole(0, 1e7, ""),
 		"workload.acks": oneOf("0", "1", "all"), "workload.idempotence": oneOf("off"),
