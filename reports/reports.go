@@ -31,6 +31,9 @@ type file struct {
 }
 
 func load(dir string) (document, error) {
+	if result.IsStudy(dir) {
+		return loadStudy(dir)
+	}
 	if result.IsConformance(dir) {
 		return loadConformance(dir)
 	}
