@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/ci/capacity"
 	"github.com/brokerlab/brokerlab/ci/scenario"
 	"github.com/brokerlab/brokerlab/reports"
 )
@@ -20,7 +22,7 @@ var keyFlags = []struct{ name, key, usage string }{
 	{"nodes", "target.nodes", "`number` of nodes to launch"},
 	{"runtime", "target.runtime", "`how` to launch them: process or container"},
 	{"image", "target.image", "container `image` to launch, in place of the system's own"},
-	{"rate", "workload.rate", "`messages` a second, or max"},
+	{"rate", "workload.rate", "`messages` a second, max, or search"},
 	{"size", "workload.size", "`bytes` in a message, such as 1KiB"},
 	{"duration", "workload.duration", "`time` to measure, after the warm-up"},
 	{"warmup", "workload.warmup", "`time` of load that is verified but not measured"},
@@ -37,7 +39,7 @@ var keyFlags = []struct{ name, key, usage string }{
 
 type runFlags struct {
 	driver, out string
-	set         []string
+	set, expect []string
 	dryRun      bool
 }
 
@@ -60,16 +62,22 @@ its keys, and --dry-run shows them all.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd, args, flags) },
 	}
+	flags.addTo(cmd)
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the resolved scenario and start nothing")
+	return cmd
+}
+
+// addTo adds the flags of every command that takes a scenario.
+func (flags *runFlags) addTo(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.SortFlags = false
 	for _, k := range keyFlags {
 		f.String(k.name, "", k.usage)
 	}
 	f.StringArrayVar(&flags.set, "set", nil, "any scenario `key=value`, such as workload.keys=1000 (repeatable)")
+	f.StringArrayVar(&flags.expect, "expect", nil, "a `threshold`, such as end_to_end_p99=50ms (repeatable)")
 	f.StringVar(&flags.driver, "driver", "", "an OpenMessaging Benchmark driver `file`")
 	f.StringVar(&flags.out, "out", "", "the run `folder` (default: a new one under ./brokerlab-runs)")
-	f.BoolVar(&flags.dryRun, "dry-run", false, "print the resolved scenario and start nothing")
-	return cmd
 }
 
 func run(cmd *cobra.Command, args []string, flags runFlags) error {
@@ -80,6 +88,9 @@ func run(cmd *cobra.Command, args []string, flags runFlags) error {
 	s, err := scenario.Load(source)
 	if err != nil {
 		return classify(err)
+	}
+	if s.Outline().Search && !flags.dryRun {
+		return search(cmd, capacity.Plan{Source: source}, flags.out)
 	}
 	for _, warning := range s.Warnings() {
 		fmt.Fprintln(os.Stderr, "warning:", printable(warning))
@@ -128,14 +139,25 @@ func sourceOf(cmd *cobra.Command, args []string, flags runFlags) (scenario.Sourc
 			source.Overrides = append(source.Overrides, scenario.Override{Flag: "--" + k.name, Key: k.key, Value: f.Value.String()})
 		}
 	}
-	for _, setting := range flags.set {
-		key, value, err := splitSetting(setting)
-		if err != nil {
-			return source, err
-		}
-		source.Overrides = append(source.Overrides, scenario.Override{Flag: "--set", Key: key, Value: value})
+	set, err := overridesOf("--set", "", flags.set)
+	if err != nil {
+		return source, err
 	}
-	return source, nil
+	expect, err := overridesOf("--expect", "expect.", flags.expect)
+	source.Overrides = slices.Concat(source.Overrides, set, expect)
+	return source, err
+}
+
+// overridesOf reads the values of a flag that takes key=value, and puts a prefix before each key.
+func overridesOf(flag, prefix string, settings []string) (overrides []scenario.Override, err error) {
+	for _, setting := range settings {
+		key, value, found := strings.Cut(setting, "=")
+		if !found {
+			return nil, fmt.Errorf("%s %s: expected key=value", flag, setting)
+		}
+		overrides = append(overrides, scenario.Override{Flag: flag, Key: prefix + strings.TrimSpace(key), Value: value})
+	}
+	return overrides, nil
 }
 
 func splitSetting(setting string) (key, value string, err error) {

@@ -76,9 +76,9 @@ func TestManualNamesEveryKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, key := range keyNames {
-		// Expectations are named by their parts.
+		// Latencies are named by their parts.
 		name := key[strings.LastIndex(key, ".")+1:]
-		if strings.HasPrefix(key, "expect.") {
+		if strings.HasPrefix(key, "expect.publish_") || strings.HasPrefix(key, "expect.end_to_end_") {
 			name = name[strings.LastIndex(name, "_")+1:]
 		}
 		if !strings.Contains(string(manual), "`"+name+"`") {
