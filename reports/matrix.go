@@ -232,7 +232,7 @@ func (m matrix) Setup() []factSheet {
 
 func describeCandidate(t result.Candidate) string {
 	if t.Nodes == 0 {
-		return "not reached"
+		return cmp.Or(t.Software, "not reached")
 	}
 	return cmp.Or(strings.TrimSpace(t.Software+" "+t.Version), "already running") + ", " + format.Counted(t.Nodes, "node")
 }

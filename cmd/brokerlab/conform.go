@@ -18,15 +18,21 @@ func newConformCommand() *cobra.Command {
 	var list bool
 	cmd := &cobra.Command{
 		Use:   "conform",
-		Short: "Find where a broker differs from Apache Kafka",
-		Long: `Find where a broker differs from Apache Kafka.
+		Short: "Find where a broker differs from Apache Kafka, or what each broker guarantees",
+		Long: `Find where a broker differs from Apache Kafka, or what each broker guarantees.
 
-Each case is one behaviour, tried at the wire level. It passes, fails, or is
-unsupported because the broker does not advertise what it needs. Targets are
-checked one after another, and the report has a column for each.`,
+In the kafka suite, each case is one behaviour, tried at the wire level. It
+passes, fails, or is unsupported because the broker does not advertise what it
+needs.
+
+The semantics suite runs on every kind of system. It finds by experiment what
+each offers, from priorities to surviving a power cut, and draws the table.
+
+Targets are checked one after another, and the report has a column for each.`,
 		Example: `  brokerlab conform --target kafka://localhost:9092
   brokerlab conform --target my-broker.yaml --target kafka --nodes 3 --run '^produce/'
-  brokerlab conform --target my-broker.yaml --known-failures known-failures.txt --strict`,
+  brokerlab conform --target my-broker.yaml --known-failures known-failures.txt --strict
+  brokerlab conform --suite semantics --target kafka --target rabbitmq --target nats`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("nodes") && source.Nodes == 0 {
@@ -45,8 +51,8 @@ checked one after another, and the report has a column for each.`,
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringArrayVar(&source.Targets, "target", nil, targetUsage+" (repeatable; default reference)")
-	f.IntVar(&source.Nodes, "nodes", 0, "`number` of nodes to launch (default 1, or the target file's)")
-	f.StringVar(&source.Suite, "suite", "kafka", "the `suite` of cases")
+	f.IntVar(&source.Nodes, "nodes", 0, "`number` of nodes to launch (default 1, or 3 for semantics, or the target file's)")
+	f.StringVar(&source.Suite, "suite", "kafka", "the `suite`: kafka or semantics")
 	f.StringVar(&source.Run, "run", "", "run only the cases whose names match this `regexp`")
 	f.StringArrayVar(&source.KnownFailures, "known-failures", nil, "the cases that may fail, as `[TARGET=]FILE` (repeatable)")
 	f.BoolVar(&source.Strict, "strict", false, "fail unless the known failures are exactly the cases that do not pass")

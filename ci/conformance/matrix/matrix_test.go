@@ -126,7 +126,7 @@ func TestBadInputNamesItsFlag(t *testing.T) {
 	file := fileOf(t, "")
 	fixed := fileOf(t, "fixed_nodes: 1\ncommand: [go, '${port}']")
 	for says, source := range map[string]Source{
-		"--suite":                         {Suite: "semantics"},
+		"--suite":                         {Suite: "amqp"},
 		"--run: error parsing":            {Run: "("},
 		"--run: matches no case":          {Run: "nothing"},
 		"did you mean kafka?":             {Targets: []string{"kafak"}},

@@ -13,20 +13,24 @@ import (
 )
 
 func (p *Plan) result(trials []*trial, interrupted bool) result.Conformance {
+	selected := p.Cases()
+	suite, inSuite := p.suiteName()
 	saved := result.Conformance{
-		Suite: kafkaSuite, Strict: p.strict, Selected: len(p.selected), InSuite: len(p.suite), Machine: host.Machine(),
+		Suite: suite, Strict: p.strict, Selected: len(selected), InSuite: inSuite, Machine: host.Machine(),
 		Versions: []result.Version{{Name: "brokerlab", Version: host.Version()}, {Name: "Go", Version: runtime.Version()}},
 	}
-	for _, c := range p.selected {
+	for _, name := range selected {
 		for _, t := range trials {
-			if outcome, finished := t.outcomes[c.ID()]; finished {
+			if outcome, finished := t.outcomes[name]; finished {
 				saved.Cases = append(saved.Cases, outcome)
 			}
 		}
 	}
 	j := judgement{strict: p.strict, warnings: slices.Clone(p.warnings)}
 	for _, t := range trials {
-		if j.add(t, saved.Cases, interrupted) {
+		if p.experiments != nil {
+			j.addFindings(t, saved.Cases)
+		} else if j.add(t, saved.Cases, interrupted) {
 			t.candidate.NewKnownFailures = t.newKnownFile()
 		}
 		saved.Targets = append(saved.Targets, t.candidate)
@@ -36,7 +40,7 @@ func (p *Plan) result(trials []*trial, interrupted bool) result.Conformance {
 	case interrupted:
 		saved.Verdict = result.Inconclusive
 		saved.Reasons = slices.Insert(saved.Reasons, 0, fmt.Sprintf(
-			"The run was interrupted after %d of %d cases. Those that were cut off are left out.", len(saved.Cases), len(p.selected)*len(trials)))
+			"The run was interrupted after %d of %d cases. Those that were cut off are left out.", len(saved.Cases), len(selected)*len(trials)))
 	case len(j.failures) > 0:
 		saved.Verdict = result.Fail
 	case len(j.doubts) > 0:

@@ -38,6 +38,17 @@ type Progress struct {
 	Total, Passed, Failed, Unsupported int
 }
 
+func (p *Progress) count(status result.Status) {
+	switch status {
+	case result.CasePass:
+		p.Passed++
+	case result.CaseFail:
+		p.Failed++
+	case result.CaseUnsupported:
+		p.Unsupported++
+	}
+}
+
 // Outcome is a run that has a report, whatever its verdict.
 type Outcome struct {
 	Dir     string
@@ -56,6 +67,9 @@ type trial struct {
 	// notRun counts the cases that came after the target had stopped answering.
 	notRun   int
 	warnings []string
+	// undecided has a sentence for each experiment that came to no finding.
+	undecided []string
+	launches  int
 	// err is why no case could be run.
 	err error
 }
@@ -67,7 +81,8 @@ func (p *Plan) Run(ctx context.Context, options Options) (Outcome, error) {
 	for _, c := range p.columns {
 		files = append(files, c.newKnownFile())
 	}
-	folder, err := runfolder.Make(options.Dir, "conform-"+kafkaSuite, files...)
+	suite, _ := p.suiteName()
+	folder, err := runfolder.Make(options.Dir, "conform-"+suite, files...)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -78,7 +93,7 @@ func (p *Plan) Run(ctx context.Context, options Options) (Outcome, error) {
 	for _, c := range p.columns {
 		t := &trial{column: c, options: options, outcomes: map[string]result.Case{}}
 		t.candidate.Name, t.candidate.Launched, t.candidate.KnownFailures = c.name, c.launched(), c.knownPath
-		if err := t.run(ctx, p.selected); err != nil && ctx.Err() == nil {
+		if err := t.run(ctx, p); err != nil && ctx.Err() == nil {
 			t.err, errs = err, append(errs, err)
 		}
 		trials = append(trials, t)
@@ -95,10 +110,14 @@ func (p *Plan) Run(ctx context.Context, options Options) (Outcome, error) {
 	return Outcome{Dir: folder.Dir, Verdict: linearizability.Verdict(saved.Verdict), Unreached: len(errs)}, nil
 }
 
-func (t *trial) run(ctx context.Context, cases []check.Case) error {
+func (t *trial) run(ctx context.Context, p *Plan) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if p.experiments != nil {
+		return t.experiment(ctx, p.experiments)
+	}
+	cases := p.selected
 	if !t.launched() {
 		t.report(Progress{Stage: "connecting"})
 		return t.check(ctx, cases, t.ref.Addresses(), nil)
@@ -112,18 +131,20 @@ func (t *trial) run(ctx context.Context, cases []check.Case) error {
 	}
 	t.describe(cluster)
 	// After Ctrl-C, nobody should wait for a hung broker to delete topics.
-	closeCluster := sync.OnceValue(cluster.Close)
-	defer context.AfterFunc(ctx, func() { _ = closeCluster() })()
-	err = t.check(ctx, cases, cluster.Addresses(), cluster)
+	defer context.AfterFunc(ctx, func() { _ = cluster.Close() })()
+	defer t.close(cluster)
+	return t.check(ctx, cases, cluster.Addresses(), cluster)
+}
+
+func (t *trial) close(cluster *testbed.Cluster) {
 	select {
 	case crash := <-cluster.Crashed():
 		t.warnings = append(t.warnings, fmt.Sprintf("On %s, %v.", t.name, crash))
 	default:
 	}
-	if leftover := closeCluster(); leftover != nil {
+	if leftover := cluster.Close(); leftover != nil {
 		t.warnings = append(t.warnings, fmt.Sprintf("The run could not clean up after %s: %v.", t.name, leftover))
 	}
-	return err
 }
 
 func (t *trial) describe(cluster *testbed.Cluster) {
@@ -157,14 +178,7 @@ func (t *trial) check(ctx context.Context, cases []check.Case, addresses []strin
 			return
 		}
 		t.outcomes[outcome.Name] = outcome
-		switch outcome.Status {
-		case result.CasePass:
-			progress.Passed++
-		case result.CaseFail:
-			progress.Failed++
-		case result.CaseUnsupported:
-			progress.Unsupported++
-		}
+		progress.count(outcome.Status)
 		t.report(progress)
 	})
 	return nil

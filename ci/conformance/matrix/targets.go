@@ -93,6 +93,17 @@ func (p *Plan) sizeTargets(nodes int) error {
 	return nil
 }
 
+// sizeForFailover gives a system three nodes, unless it has a size of its own.
+func (c *column) sizeForFailover() error {
+	if !c.launched() {
+		return nil
+	}
+	if c.nodes = 3; c.ref.File != "" || testbed.Validate(c.testbedOptions()) != nil {
+		c.nodes = 0
+	}
+	return testbed.Validate(c.testbedOptions())
+}
+
 func (p *Plan) readKnownFailures(arguments []string) error {
 	// The nil column stands for every target without a file of its own.
 	paths := map[*column]string{}
