@@ -1,0 +1,161 @@
+package rabbitmq
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const (
+	// heartbeat has a silent node given up after 15 s.
+	heartbeat = 10 * time.Second
+	// closeTimeout is how long a node has to take a connection's last words.
+	closeTimeout = 5 * time.Second
+)
+
+// Cluster says how to reach RabbitMQ.
+type Cluster struct {
+	Addresses []string
+	// User and Password are both guest if there is no User. VirtualHost of none means "/".
+	User, Password, VirtualHost string
+	// TLS is nil for plain connections.
+	TLS *tls.Config
+}
+
+func (c *Cluster) login() (user, password, virtualHost string) {
+	if virtualHost = cmp.Or(c.VirtualHost, "/"); c.User == "" {
+		return "guest", "guest", virtualHost
+	}
+	return c.User, c.Password, virtualHost
+}
+
+// transport returns a connection to a node, and the socket under it.
+func (c *Cluster) transport(ctx context.Context, node int) (transport, socket net.Conn, err error) {
+	address := c.Addresses[node]
+	if socket, err = new(net.Dialer).DialContext(ctx, "tcp", address); err != nil || c.TLS == nil {
+		return socket, socket, err
+	}
+	config := c.TLS.Clone()
+	if config.ServerName == "" {
+		config.ServerName, _, _ = net.SplitHostPort(address)
+	}
+	secure := tls.Client(socket, config)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		_ = socket.Close()
+		return nil, nil, err
+	}
+	return secure, socket, nil
+}
+
+// link is one connection. The library's calls take no context, so it is cut to end them.
+type link struct {
+	conn   *amqp.Connection
+	socket net.Conn
+	// node indexes Cluster.Addresses.
+	node int
+}
+
+func (c *Cluster) dial(ctx context.Context, node int) (*link, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, fmt.Errorf("no answer within %v", connectTimeout))
+	defer cancel()
+	transport, socket, err := c.transport(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	l := &link{socket: socket, node: node}
+	user, password, virtualHost := c.login()
+	err = l.during(ctx, func() (err error) {
+		l.conn, err = amqp.Open(transport, amqp.Config{
+			SASL: []amqp.Authentication{&amqp.PlainAuth{Username: user, Password: password}}, Vhost: virtualHost,
+			Heartbeat: heartbeat, Locale: "en_US", Properties: amqp.Table{"product": "brokerlab"},
+		})
+		return err
+	})
+	if err != nil {
+		l.cut()
+		return nil, err
+	}
+	// The library closes the socket only once its writers have returned, which on a silent node they never do.
+	closed := l.conn.NotifyClose(make(chan *amqp.Error, 1))
+	go func() {
+		<-closed
+		l.cut()
+	}()
+	return l, nil
+}
+
+// firstOf tries each node once, from the one given, until one will do.
+func (c *Cluster) firstOf(ctx context.Context, from int, try func(node int) error) (first error) {
+	for i := range c.Addresses {
+		err := try((from + i) % len(c.Addresses))
+		if err == nil {
+			return nil
+		}
+		if first = cmp.Or(first, err); ctx.Err() != nil {
+			break
+		}
+	}
+	return first
+}
+
+// connect returns a link to the first node on which prepare succeeds.
+func (c *Cluster) connect(ctx context.Context, from int, prepare func(*link) error) (l *link, err error) {
+	err = c.firstOf(ctx, from, func(node int) (err error) {
+		if l, err = c.dial(ctx, node); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		if err = l.during(ctx, func() error { return prepare(l) }); err != nil {
+			l.cut()
+		}
+		return err
+	})
+	return l, err
+}
+
+// during cuts the link if the context ends before talk does.
+func (l *link) during(ctx context.Context, talk func() error) error {
+	stop := context.AfterFunc(ctx, l.cut)
+	err := talk()
+	if !stop() {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// cut ends the link as a crash would.
+func (l *link) cut() { _ = l.socket.Close() }
+
+// close waits until the node has acted on all that the channels sent.
+func (l *link) close(channels ...*amqp.Channel) {
+	defer time.AfterFunc(closeTimeout, l.cut).Stop()
+	for _, ch := range channels {
+		_ = ch.Close()
+	}
+	_ = l.conn.Close()
+	l.cut()
+}
+
+func hasCode(err error, code int) bool {
+	refusal, answered := errors.AsType[*amqp.Error](err)
+	return answered && refusal.Code == code
+}
+
+// whyClosed takes what NotifyClose was given, of a channel that is closed.
+func whyClosed(closed <-chan *amqp.Error) error {
+	select {
+	case reason := <-closed:
+		if reason != nil {
+			return reason
+		}
+	default:
+	}
+	return amqp.ErrClosed
+}

@@ -1,0 +1,137 @@
+package rabbitmq
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/linearizability/history"
+)
+
+var _ interface {
+	client.Queues
+	client.Log
+	client.Bundler
+} = (*driver)(nil)
+
+var _ client.Settler = worker{}
+
+func (d *driver) Consumer(ctx context.Context, sub client.Subscription) (client.Consumer, error) {
+	l := &d.layout
+	if len(sub.From) == 0 {
+		return nil, errors.New("a consumer needs at least one partition")
+	}
+	var destinations []int32
+	for _, at := range sub.From {
+		if at.Topic < 0 || int(at.Topic) >= len(l.Destinations) || l.Pattern == client.PatternLog && (at.Partition < 0 || int(at.Partition) >= l.Partitions) {
+			return nil, fmt.Errorf("there is no partition %d of destination %d", at.Partition, at.Topic)
+		}
+		destinations = append(destinations, at.Topic)
+	}
+	if l.Pattern == client.PatternLog {
+		return d.reader(ctx, sub.From)
+	}
+	if err := d.checkSubscription(sub.Name); err != nil {
+		return nil, err
+	}
+	slices.Sort(destinations)
+	if destinations = slices.Compact(destinations); l.Pattern == client.PatternPubSub {
+		return d.subscriber(ctx, sub.Name, destinations)
+	}
+	return d.worker(ctx, sub.Name, destinations)
+}
+
+func (d *driver) checkSubscription(name string) error {
+	if !slices.Contains(d.layout.Subscriptions, name) {
+		return fmt.Errorf("there is no subscription %q", name)
+	}
+	return nil
+}
+
+// opened keeps a consumer that failed to start out of the interface.
+func opened(c client.Consumer, err error) (client.Consumer, error) {
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (d *driver) reader(ctx context.Context, from []history.Position) (client.Consumer, error) {
+	c := &consumer{driver: d, settling: onReceipt, prefetch: defaultPrefetch}
+	for _, at := range from {
+		c.sources = append(c.sources, source{streamName(d.layout.Destinations[at.Topic], int(at.Partition)), at})
+	}
+	return opened(c, c.start(ctx, int(from[0].Topic)*d.layout.Partitions+int(from[0].Partition)))
+}
+
+func (d *driver) worker(ctx context.Context, subscription string, destinations []int32) (client.Consumer, error) {
+	l := &d.layout
+	// A quorum queue has no prefetch for a whole channel, so it is divided.
+	c := &consumer{driver: d, prefetch: max(1, l.prefetch()/len(destinations))}
+	if l.Queue.AutoAck {
+		c.settling = byNode
+	}
+	for _, i := range destinations {
+		c.sources = append(c.sources, source{queueName(l.Destinations[i], subscription), history.Position{Topic: i}})
+	}
+	c.ended = func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.workers[subscription], c)
+	}
+	leader := int(destinations[0])*len(l.Subscriptions) + slices.Index(l.Subscriptions, subscription)
+	if err := c.start(ctx, leader); err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.workers[subscription] == nil {
+		d.workers[subscription] = map[*consumer]bool{}
+	}
+	d.workers[subscription][c] = true
+	return worker{c}, nil
+}
+
+// subscriber has queues of its own. They are not exclusive, so that they outlast a lost connection.
+func (d *driver) subscriber(ctx context.Context, subscription string, destinations []int32) (client.Consumer, error) {
+	l := &d.layout
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	c := &consumer{driver: d, settling: onReceipt, prefetch: defaultPrefetch}
+	node := slices.Index(l.Subscriptions, subscription)
+	var bindings []binding
+	for _, i := range destinations {
+		b := binding{queue: queueName(l.Destinations[i], subscription+"."+rand.Text()[:8]), exchange: l.Destinations[i]}
+		if err := d.createBound(ctx, node, b); err != nil {
+			return nil, err
+		}
+		bindings, c.sources = append(bindings, b), append(c.sources, source{b.queue, history.Position{Topic: i}})
+	}
+	d.spread(ctx, bindings[len(bindings)-1:])
+	c.ended = func() {
+		ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
+		defer cancel()
+		for _, b := range bindings {
+			// Teardown tries again.
+			_ = d.deleteQueue(ctx, b.queue)
+		}
+	}
+	return opened(c, c.start(ctx, node))
+}
+
+func (d *driver) DeadLetters(ctx context.Context, subscription string) (client.Consumer, error) {
+	if d.layout.Queue.MaxDeliveries == 0 {
+		return nil, unsupported("there are no dead letters without a limit on deliveries")
+	}
+	if err := d.checkSubscription(subscription); err != nil {
+		return nil, err
+	}
+	c := &consumer{driver: d, settling: whenFull, prefetch: maxPrefetch}
+	for i, destination := range d.layout.Destinations {
+		c.sources = append(c.sources, source{deadName(queueName(destination, subscription)), history.Position{Topic: int32(i)}})
+	}
+	return opened(c, c.start(ctx, 0))
+}
