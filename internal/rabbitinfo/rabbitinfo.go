@@ -82,6 +82,12 @@ func (s *Session) attach(ctx context.Context, login Login) (err error) {
 	return err
 }
 
+// Version is the node's own account of it.
+func (s *Session) Version() string {
+	version, _ := s.conn.Properties()["version"].(string)
+	return version
+}
+
 // Queue describes the queue with this name.
 func (s *Session) Queue(ctx context.Context, name string) (Queue, error) {
 	path := "/queues/" + strings.ReplaceAll(url.QueryEscape(name), "+", "%20")

@@ -106,13 +106,13 @@ func (l *layout) asDeclared(name string, nodes int) rabbitinfo.Queue {
 func (d *driver) weakest(ctx context.Context, node int, names []string) (weakest rabbitinfo.Queue, err error) {
 	opening, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	transport, _, err := d.cluster.transport(opening, node)
+	socket, err := d.cluster.socket(opening, node)
 	if err != nil {
 		return weakest, err
 	}
 	var login rabbitinfo.Login
 	login.User, login.Password, login.VirtualHost = d.cluster.login()
-	session, err := rabbitinfo.Open(opening, transport, login)
+	session, err := rabbitinfo.Open(opening, socket, login)
 	if err != nil {
 		return weakest, err
 	}

@@ -3,7 +3,6 @@ package rabbitmq
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -24,8 +23,6 @@ type Cluster struct {
 	Addresses []string
 	// User and Password are both guest if there is no User. VirtualHost of none means "/".
 	User, Password, VirtualHost string
-	// TLS is nil for plain connections.
-	TLS *tls.Config
 }
 
 func (c *Cluster) login() (user, password, virtualHost string) {
@@ -35,22 +32,8 @@ func (c *Cluster) login() (user, password, virtualHost string) {
 	return c.User, c.Password, virtualHost
 }
 
-// transport returns a connection to a node, and the socket under it.
-func (c *Cluster) transport(ctx context.Context, node int) (transport, socket net.Conn, err error) {
-	address := c.Addresses[node]
-	if socket, err = new(net.Dialer).DialContext(ctx, "tcp", address); err != nil || c.TLS == nil {
-		return socket, socket, err
-	}
-	config := c.TLS.Clone()
-	if config.ServerName == "" {
-		config.ServerName, _, _ = net.SplitHostPort(address)
-	}
-	secure := tls.Client(socket, config)
-	if err := secure.HandshakeContext(ctx); err != nil {
-		_ = socket.Close()
-		return nil, nil, err
-	}
-	return secure, socket, nil
+func (c *Cluster) socket(ctx context.Context, node int) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", c.Addresses[node])
 }
 
 // link is one connection. The library's calls take no context, so it is cut to end them.
@@ -64,14 +47,14 @@ type link struct {
 func (c *Cluster) dial(ctx context.Context, node int) (*link, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, fmt.Errorf("no answer within %v", connectTimeout))
 	defer cancel()
-	transport, socket, err := c.transport(ctx, node)
+	socket, err := c.socket(ctx, node)
 	if err != nil {
 		return nil, err
 	}
 	l := &link{socket: socket, node: node}
 	user, password, virtualHost := c.login()
 	err = l.during(ctx, func() (err error) {
-		l.conn, err = amqp.Open(transport, amqp.Config{
+		l.conn, err = amqp.Open(socket, amqp.Config{
 			SASL: []amqp.Authentication{&amqp.PlainAuth{Username: user, Password: password}}, Vhost: virtualHost,
 			Heartbeat: heartbeat, Locale: "en_US", Properties: amqp.Table{"product": "brokerlab"},
 		})

@@ -104,7 +104,13 @@ func (d *driver) subscriber(ctx context.Context, subscription string, destinatio
 	node := slices.Index(l.Subscriptions, subscription)
 	var bindings []binding
 	for _, i := range destinations {
-		b := binding{queue: queueName(l.Destinations[i], subscription+"."+rand.Text()[:8]), exchange: l.Destinations[i]}
+		b := binding{queue: queueName(l.Destinations[i], subscription), exchange: l.Destinations[i]}
+		d.mu.Lock()
+		if l.Existing || d.queues[b.queue] {
+			// The name may be taken, by an earlier subscriber's queue.
+			b.queue += "." + rand.Text()[:8]
+		}
+		d.mu.Unlock()
 		if err := d.createBound(ctx, node, b); err != nil {
 			return nil, err
 		}
