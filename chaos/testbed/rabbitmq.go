@@ -113,7 +113,7 @@ func (r *rabbitMQ) plan(run *footprint) (*plan, error) {
 }
 
 func (r *rabbitMQ) config(address string) string {
-	settings := map[string]string{"listeners.tcp.1": address, "distribution.listener.interface": loopback, "log.console.use_colors": "false"}
+	settings := map[string]string{"listeners.tcp.1": address, "distribution.listener.interface": loopback}
 	if r.nodes > 1 {
 		settings["cluster_formation.peer_discovery_backend"] = "classic_config"
 		// A node that gave up waiting would form a cluster of its own.

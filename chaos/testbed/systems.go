@@ -18,6 +18,7 @@ import (
 var systems = map[string]func(Options) (system, error){
 	"http":      newBrokerless,
 	"kafka":     newKafka,
+	"rabbitmq":  newRabbitMQ,
 	"reference": newReference,
 }
 

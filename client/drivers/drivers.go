@@ -10,6 +10,7 @@ import (
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/client/drivers/internal/http"
 	"github.com/brokerlab/brokerlab/client/drivers/internal/kafka"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/rabbitmq"
 )
 
 // Open connects to the system at url, such as kafka://one:9092,two:9092.
@@ -20,6 +21,12 @@ func Open(ctx context.Context, url string) (client.Driver, error) {
 		return nil, errors.New("the target is not a URL such as kafka://localhost:9092")
 	}
 	switch scheme {
+	case "amqp":
+		cluster, err := rabbitmq.ParseURL(rest)
+		if err != nil {
+			return nil, err
+		}
+		return rabbitmq.Open(ctx, cluster)
 	case "http":
 		if rest != "" {
 			return nil, fmt.Errorf("%w: an address in an http:// URL; its consumers listen on loopback themselves", errors.ErrUnsupported)
