@@ -217,8 +217,11 @@ func (c *Cluster) node(name string) (*member, error) {
 	return c.plan.nodes[i], nil
 }
 
-// DataBytes returns the size of what the nodes keep on disk.
+// DataBytes returns the size of what the nodes keep on disk, and for Redis in memory too.
 func (c *Cluster) DataBytes() (total int64) {
+	if r, inMemory := c.foreign.(*redis); inMemory {
+		total = r.memoryBytes(c)
+	}
 	// Files come and go during the walk, so errors are expected.
 	_ = filepath.WalkDir(c.dataDir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {

@@ -20,6 +20,8 @@ var systems = map[string]func(Options) (system, error){
 	"kafka":     newKafka,
 	"rabbitmq":  newRabbitMQ,
 	"reference": newReference,
+
+	redisAlone: newRedis, redisSentinel: newRedis, redisCluster: newRedis,
 }
 
 // foreign is a system that does not speak Kafka's protocol.

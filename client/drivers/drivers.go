@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/client/drivers/internal/http"
 	"github.com/brokerlab/brokerlab/client/drivers/internal/kafka"
 	"github.com/brokerlab/brokerlab/client/drivers/internal/rabbitmq"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/redis"
 )
 
 // Open connects to the system at url, such as kafka://one:9092,two:9092.
@@ -37,6 +38,8 @@ func Open(ctx context.Context, url string) (client.Driver, error) {
 			return nil, fmt.Errorf("%w: credentials in a kafka:// URL", errors.ErrUnsupported)
 		}
 		return kafka.Open(ctx, strings.Split(strings.TrimSuffix(rest, "/"), ","))
+	case "redis", "redis+sentinel", "redis+cluster":
+		return redis.Open(ctx, url)
 	default:
 		return nil, fmt.Errorf("%w: no driver for %s:// targets", errors.ErrUnsupported, scheme)
 	}

@@ -1,0 +1,73 @@
+package redis
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// form is how a Redis is deployed. Its values are the schemes of URLs.
+type form string
+
+const (
+	alone    form = "redis"
+	sentinel form = "redis+sentinel"
+	cluster  form = "redis+cluster"
+)
+
+// endpoint is what a URL says.
+type endpoint struct {
+	form form
+	// seeds are the server, the sentinels, or some of the cluster's nodes.
+	seeds []string
+	// service is the sentinels' name for the primary.
+	service string
+	login   login
+}
+
+// parseURL repeats nothing of the URL in its errors, since that may hold a password.
+func parseURL(text string) (e endpoint, err error) {
+	scheme, rest, _ := strings.Cut(text, "://")
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		parsed, err := url.Parse("redis://" + rest[:at] + "@host")
+		if err != nil || parsed.User == nil {
+			return e, errors.New("the URL's user and password must have their special characters percent-encoded")
+		}
+		e.login.password, _ = parsed.User.Password()
+		e.login.user, rest = parsed.User.Username(), rest[at+1:]
+	}
+	if strings.ContainsAny(rest, "?#") {
+		return e, unsupported("options in a Redis URL")
+	}
+	hosts, path, _ := strings.Cut(rest, "/")
+	port := "6379"
+	switch e.form = form(scheme); e.form {
+	case alone:
+		if e.login.database, err = strconv.Atoi(cmp.Or(path, "0")); err != nil || e.login.database < 0 || strings.Contains(hosts, ",") {
+			return e, errors.New("write redis://HOST:PORT or redis://HOST:PORT/NUMBER, with one host; several are for redis+sentinel:// and redis+cluster://")
+		}
+	case sentinel:
+		if port, e.service = "26379", path; path == "" {
+			return e, errors.New("the URL lacks the sentinels' name for the primary; write redis+sentinel://HOST:PORT,HOST:PORT/NAME")
+		}
+	case cluster:
+		if path != "" {
+			return e, errors.New("a cluster has only one database; write redis+cluster://HOST:PORT,HOST:PORT")
+		}
+	default:
+		return e, unsupported("Redis URLs but redis://, redis+sentinel:// and redis+cluster://")
+	}
+	for host := range strings.SplitSeq(hosts, ",") {
+		if host == "" {
+			return e, errors.New("the URL lacks a host")
+		}
+		if _, _, err := net.SplitHostPort(host); err != nil {
+			host = net.JoinHostPort(strings.Trim(host, "[]"), port)
+		}
+		e.seeds = append(e.seeds, host)
+	}
+	return e, nil
+}
