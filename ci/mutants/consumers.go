@@ -47,7 +47,7 @@ var consumerMutants = []mutant{
 			old:  "bounds.Limit(c.ReadCommitted); offset != limit",
 			new:  "bounds.Limit(c.ReadCommitted && offset < bounds.LastStable); offset != limit",
 		}},
-		trial: trial{scenario: "hunt-aborts"}, anomaly: linearizability.AbortedRead,
+		trial: trial{scenario: "hunt-aborts"}, anomaly: linearizability.PrecommittedRead,
 	},
 	{
 		name: "long-poll-omits-aborted", source: "KAFKA-5376",
