@@ -23,9 +23,6 @@ type Set struct {
 	last    *page
 }
 
-// Len counts the ids.
-func (s *Set) Len() int64 { return s.size }
-
 // Add reports whether id is new.
 func (s *Set) Add(id history.MessageID) bool {
 	if key := id / pageIDs; s.last == nil || s.lastKey != key {
