@@ -36,7 +36,7 @@ type definition struct {
 
 // definitions is in the order that reports list them.
 var definitions = []definition{
-	{Lost, "Durability", "Acknowledged or delivered, yet missing when a fresh client read the log back."},
+	{Lost, "Durability", "Acknowledged or delivered, yet missing when a fresh client read the log back, or a queue had drained."},
 	{Duplicate, "Idempotence", "Sent once, but in the log twice, or delivered again when it was done with."},
 	{Reordered, "Order", "Read after a later message from the same producer to the same partition, or apart from others with its key."},
 	{Corrupt, "Integrity", "Read with a wrong checksum."},

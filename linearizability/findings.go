@@ -52,7 +52,12 @@ func newFindings(h *history.Reader) *findings {
 	for _, d := range definitions {
 		f.tallies[d.anomaly] = new(tally)
 	}
-	f.checking(Lost, Duplicate, Reordered, Corrupt, Skipped, Unseen, Phantom, AbortedRead)
+	f.checking(Lost, Duplicate, Reordered, Corrupt, Unseen, Phantom, AbortedRead)
+	// With no read-back to show it in the log, what a queue passes over is lost.
+	notQueue := func(v history.ViewSpec) bool { return v.Sharing != history.Queue }
+	if !h.Header.NoReadBack || len(h.Header.Views) < h.Header.Subscriptions || slices.ContainsFunc(h.Header.Views, notQueue) {
+		f.checking(Skipped)
+	}
 	return f
 }
 

@@ -20,6 +20,7 @@ var fixtures = map[string]func() *result.Run{
 	"flat-out":     flatOutRun,
 	"inconclusive": inconclusiveRun,
 	"interrupted":  interruptedRun,
+	"task queue":   taskQueueRun,
 	"bank":         bankRun,
 	"pictured":     picturedRun,
 }

@@ -33,6 +33,9 @@ func writeMarkdown(w io.Writer, r run) error {
 	for _, t := range r.Tallies() {
 		m.labeled(t.Title, sentence(t.Facts))
 	}
+	for _, p := range r.queuePassages() {
+		m.labeled(p.Label, strings.Join(p.Sentences, " "))
+	}
 	if sentence := r.RebalanceSentence(); sentence != "" {
 		m.labeled("Rebalances", sentence)
 	}

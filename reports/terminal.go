@@ -50,6 +50,9 @@ func terminalSummary(r run, color bool) string {
 	for _, rule := range r.BankRules() {
 		t.finding(rule.Status.Tone, rule.Rule+": "+rule.Status.Text, rule.Found)
 	}
+	for _, p := range r.queuePassages() {
+		t.part(p.Label, p.Sentences...)
+	}
 	t.part("Throughput", r.ThroughputSentences()...)
 	t.latency(r)
 	t.usage(r)

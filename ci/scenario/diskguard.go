@@ -1,12 +1,16 @@
 package scenario
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/internal/host"
+	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen"
@@ -16,7 +20,8 @@ const (
 	// walkShare keeps measuring the data folder to a twentieth of the time.
 	walkShare = 20
 	// trimRest gives a broker time to delete what was trimmed, before it is asked again.
-	trimRest = 250 * time.Millisecond
+	trimRest           = 250 * time.Millisecond
+	assumedMemoryBytes = 8 << 30
 )
 
 func checkRoom(dir string) (roomBytes int64, err error) {
@@ -38,6 +43,10 @@ type diskGuard struct {
 	copies    int64
 	stopped   bool
 	lastSent  int64
+	// memoryBytes is what a broker that keeps its messages in memory may take, and zero for any other.
+	memoryBytes int64
+	// consumed means that the broker drops each message once it is done with.
+	untrimmable, consumed bool
 
 	// Between walks of the data folder, its size is estimated from above.
 	walkedBytes, walkedAcked int64
@@ -54,7 +63,15 @@ type diskGuard struct {
 }
 
 func newDiskGuard(r *run, g *loadgen.Generator, h *history.Writer) *diskGuard {
-	return &diskGuard{run: r, generator: g, history: h, copies: int64(r.workload.Copies())}
+	w, protocol := r.spec.Workload, r.spec.Target.Protocol()
+	d := &diskGuard{
+		run: r, generator: g, history: h, copies: int64(r.workload.Copies()),
+		untrimmable: !w.Replays(), consumed: !w.Replays() && protocol != target.Kafka,
+	}
+	if protocol == target.Redis || protocol == target.NATS && w.Durability == spec.InMemory {
+		d.memoryBytes = cmp.Or(host.Machine().MemoryBytes, assumedMemoryBytes) / 4
+	}
+	return d
 }
 
 // check says, once, why the load must stop. It watches the drain too, in which
@@ -92,13 +109,21 @@ func (d *diskGuard) read(p loadgen.Progress) (use diskUse, err error) {
 	messageBytes := copyBytes * d.copies
 	// What consumers have yet to write for their backlog cannot be held back, so it counts as written.
 	owed := max(0, p.Acked-p.Received/int64(r.workload.Subscriptions)) * (d.copies - 1) * copyBytes
-	use.limit = r.spec.Target.DataLimitBytes
+	use.limit, use.untrimmable = r.spec.Target.DataLimitBytes, d.untrimmable
+	if use.inMemory = d.memoryBytes > 0; use.inMemory {
+		use.limit = min(use.limit, d.memoryBytes)
+	}
 	use.coming = (p.Sent - p.Acked + p.Sent - d.lastSent) * messageBytes
 	use.data = d.walkedBytes + (p.Acked-d.walkedAcked)*messageBytes
 	if left := r.workload.Warmup + r.workload.Duration - p.Elapsed; left > 0 && p.Elapsed > 0 {
 		use.expected = int64(min(float64(p.Acked*messageBytes)*left.Seconds()/p.Elapsed.Seconds(), float64(use.limit)))
 	}
 	d.lastSent = p.Sent
+	if use.inMemory {
+		// No folder shows it, and its disk holds about as much.
+		use.data = d.kept(p) * messageBytes
+		return use, nil
+	}
 	// The estimate alone never stops a run or starts a trim.
 	if use.mustStop() == "" && (!use.wantsTrim() || time.Now().Before(d.nextWalk)) {
 		use.data = min(use.data, d.walkedBytes)
@@ -111,13 +136,27 @@ func (d *diskGuard) read(p loadgen.Progress) (use diskUse, err error) {
 	return use, nil
 }
 
+// kept counts the messages that the broker still has.
+func (d *diskGuard) kept(p loadgen.Progress) int64 {
+	switch w := d.run.spec.Workload; {
+	case w.Replays() && d.untrimmable:
+		return p.Acked
+	case w.Replays():
+		return max(0, p.Acked-p.ReadBack)
+	case w.OnQueues():
+		return max(0, p.Acked*int64(w.Subscriptions)-p.Received)
+	default:
+		return 0
+	}
+}
+
 func (d *diskGuard) trim(use diskUse, elapsed time.Duration) {
 	select {
 	case err := <-d.trimming:
 		d.trimEnded(err)
 	default:
 	}
-	if d.trimming != nil || !use.wantsTrim() || time.Now().Before(d.nextTrim) {
+	if d.trimming != nil || d.untrimmable || !use.wantsTrim() || time.Now().Before(d.nextTrim) {
 		return
 	}
 	if d.firstTrim == 0 {
@@ -132,7 +171,7 @@ func (d *diskGuard) hold(use diskUse, p loadgen.Progress) {
 	if d.heldSince > 0 && p.Phase == loadgen.Measuring {
 		d.held += p.Elapsed - d.heldSince
 	}
-	if d.heldSince = 0; d.run.workload.Rate == 0 && use.wantsHold() {
+	if d.heldSince = 0; d.run.workload.Rate == 0 && use.wantsHold() && (!d.untrimmable || d.consumed) {
 		d.heldSince = p.Elapsed
 	}
 	d.generator.Hold(d.heldSince > 0)
@@ -140,7 +179,9 @@ func (d *diskGuard) hold(use diskUse, p loadgen.Progress) {
 
 func (d *diskGuard) trimEnded(err error) {
 	d.trimming, d.nextTrim = nil, time.Now().Add(trimRest)
-	if err != nil {
+	if errors.Is(err, errors.ErrUnsupported) {
+		d.untrimmable = true
+	} else if err != nil {
 		d.trimErr = err
 	}
 }
@@ -151,7 +192,7 @@ func (d *diskGuard) finish() {
 		d.trimEnded(<-d.trimming)
 	}
 	r := d.run
-	if d.firstTrim > 0 {
+	if d.firstTrim > 0 && !d.untrimmable {
 		r.notes = append(r.notes, fmt.Sprintf(
 			"From %.1f s on, old messages were read back and deleted to keep the broker's data within its limit and the disk. The figures include that extra reader.",
 			d.firstTrim.Seconds()))

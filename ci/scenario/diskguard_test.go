@@ -17,7 +17,7 @@ func TestTheDiskIsGuardedWheneverMessagesMayBeSent(t *testing.T) {
 	for phase, sending := range map[loadgen.Phase]bool{
 		loadgen.WarmingUp: true, loadgen.Measuring: true, loadgen.Draining: true, loadgen.ReadingBack: false,
 	} {
-		guard := newDiskGuard(&run{dir: filepath.Join(t.TempDir(), "gone")}, nil, h)
+		guard := newDiskGuard(&run{Scenario: &Scenario{}, dir: filepath.Join(t.TempDir(), "gone")}, nil, h)
 		if why := guard.check(loadgen.Progress{Phase: phase}); (why != "") != sending {
 			t.Errorf("%s: a disk that cannot be read gave %q", phase, why)
 		}

@@ -24,6 +24,8 @@ type diskUse struct {
 	coming int64
 	// expected is what the rest of the load will write, at its pace so far.
 	expected int64
+	// inMemory means that data and limit are of memory, and untrimmable that a run can delete nothing.
+	inMemory, untrimmable bool
 }
 
 func (u diskUse) room() int64 { return u.free - reserveBytes - u.history }
@@ -44,11 +46,17 @@ func (u diskUse) mustStop() string {
 	switch {
 	case u.coming >= u.room():
 		return fmt.Sprintf("the disk was nearly full, with %s free", units.FormatBytes(u.free))
-	case u.limit > 0 && u.data+u.coming >= u.limit:
-		return fmt.Sprintf("the broker's data was about to pass its limit of %s, and could not be verified and trimmed in time; raise target.data_limit",
+	case u.limit == 0 || u.data+u.coming < u.limit:
+		return ""
+	case u.inMemory:
+		return fmt.Sprintf("the broker was about to hold more than %s in memory, the lesser of target.data_limit and a quarter of the machine's; lower the rate",
+			units.FormatBytes(u.limit))
+	case u.untrimmable:
+		return fmt.Sprintf("the broker's data was about to pass its limit of %s, and cannot be trimmed; raise target.data_limit, or shorten the run",
 			units.FormatBytes(u.limit))
 	default:
-		return ""
+		return fmt.Sprintf("the broker's data was about to pass its limit of %s, and could not be verified and trimmed in time; raise target.data_limit",
+			units.FormatBytes(u.limit))
 	}
 }
 
@@ -58,8 +66,12 @@ func judgeHold(held time.Duration, s spec.Scenario) (sentence string, isDoubt bo
 	if held == 0 {
 		return "", false
 	}
+	freed := "verified and trimmed"
+	if !s.Workload.Replays() {
+		freed = "consumed"
+	}
 	judged := slices.ContainsFunc(s.Expect, func(e spec.Expectation) bool { return e.Name == figure.Throughput })
-	return fmt.Sprintf("The producers were held back for %.1f s of %.0f s, until the broker's data was verified and trimmed, "+
+	return fmt.Sprintf("The producers were held back for %.1f s of %.0f s, until the broker's data was %s, "+
 		"so the broker can do more than the throughput shown. Raise target.data_limit or shorten the run.",
-		held.Seconds(), s.Workload.Duration.Seconds()), judged || held > s.Workload.Duration/2
+		held.Seconds(), s.Workload.Duration.Seconds(), freed), judged || held > s.Workload.Duration/2
 }

@@ -21,6 +21,8 @@ func TestTheDiskRule(t *testing.T) {
 		{"past half of a small disk", diskUse{free: gib, data: gib, limit: 10 * gib}, true, ""},
 		{"about to pass the limit", diskUse{free: 100 * gib, data: 9 * gib, coming: gib, limit: 10 * gib}, true, "limit of 10 GiB"},
 		{"about to fill the disk", diskUse{free: gib, data: gib, coming: gib, limit: 10 * gib}, true, "nearly full"},
+		{"about to fill the memory", diskUse{free: 100 * gib, data: 2 * gib, limit: 2 * gib, inMemory: true}, true, "2 GiB in memory"},
+		{"a log that cannot be trimmed", diskUse{free: 100 * gib, data: 2 * gib, limit: 2 * gib, untrimmable: true}, true, "cannot be trimmed"},
 		{"no room to check the history", diskUse{free: gib, history: gib}, false, "nearly full"},
 		{"someone else's broker", diskUse{free: gib, history: gib / 2}, false, ""},
 	} {

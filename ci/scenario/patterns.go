@@ -44,8 +44,8 @@ func setPattern(load *loadgen.Workload, s spec.Scenario, prefix string) {
 // fitDeployment refuses a system that made something else than was asked for.
 func (r *run) fitDeployment() error {
 	r.workload = r.workload.On(r.deployment)
-	if asked, made := r.spec.Workload.Partitions, r.workload.Partitions; made < asked && !r.spec.Target.Spreads() {
-		return fmt.Errorf("%w: %d partitions, where %s makes %d; pass --partitions %[4]d", errors.ErrUnsupported, asked, r.spec.Target.Family(), made)
+	if asked, made := r.spec.Workload.Partitions, r.workload.Partitions; made < asked {
+		return fmt.Errorf("%w: %d partitions, where %s makes %d; pass --partitions %[4]d", errors.ErrUnsupported, asked, r.spec.Target.Protocol(), made)
 	}
 	return nil
 }

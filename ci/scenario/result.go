@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/internal/host"
 	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/linearizability"
 	"github.com/brokerlab/brokerlab/linearizability/history"
@@ -40,6 +41,10 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 	}
 	if w.Pattern == spec.PubSub {
 		saved.Load.Delivery = ""
+	}
+	// Elsewhere every confirmation is "all", which would read as a claim about replicas.
+	if t.Protocol() != target.Kafka && w.Acks == "all" {
+		saved.Load.Acks = ""
 	}
 	var charged []linearizability.Fault
 	if report != nil {

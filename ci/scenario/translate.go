@@ -13,6 +13,7 @@ import (
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/badinput"
+	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
@@ -78,7 +79,7 @@ func sessionOf(s spec.Scenario) time.Duration {
 func brokerSettingsOf(s spec.Scenario) map[string]string {
 	t, replicas := s.Target, s.Workload.Replicas
 	losesData := slices.ContainsFunc(s.Faults, func(f chaos.Fault) bool { return f.Do.Cause().LosesData() })
-	if !losesData || t.System == "" || t.Family() != spec.Kafka || t.Nodes < 3 || replicas == 1 || replicas == 2 {
+	if !losesData || t.System == "" || t.Protocol() != target.Kafka || t.Nodes < 3 || replicas == 1 || replicas == 2 {
 		return t.Settings
 	}
 	settings := map[string]string{"min.insync.replicas": "2"}
@@ -111,7 +112,7 @@ func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string, roomByt
 // fill the disk, since a broker frees its disk a whole segment at a time.
 func segmentBytesFor(s spec.Scenario, copies int, roomBytes int64) (bytes int64, needed bool) {
 	w, t := s.Workload, s.Target
-	if t.URL != "" || t.Family() != spec.Kafka || t.Settings["log.segment.bytes"] != "" || t.Settings["segment.bytes"] != "" {
+	if t.URL != "" || t.Protocol() != target.Kafka || t.Settings["log.segment.bytes"] != "" || t.Settings["segment.bytes"] != "" {
 		return 0, false
 	}
 	replicas := w.Replicas

@@ -208,7 +208,6 @@ func TestUnsupportedFeaturesAndTargets(t *testing.T) {
 		{scenario: "faults:\n  - {do: kill}"}: `s.yaml:2: faults: this fault has no "at"`,
 		{set: "target.nodes=10"}:              "limit of 9",
 		{set: "target=kafka target.nodes=10"}: "limit of 9",
-		{set: "target=redis"}:                 "redis is not supported",
 		{set: "target=kafak"}:                 "did you mean kafka?",
 		{set: "target=gone.yaml"}:             "no target file gone.yaml",
 		{set: "target=localhost:9092"}:        "did you mean kafka://localhost:9092?",

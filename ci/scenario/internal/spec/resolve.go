@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/units"
 )
 
@@ -18,8 +19,8 @@ const (
 func (d *draft) resolve() (Scenario, error) {
 	var s Scenario
 	steps := []func(*Scenario) error{
-		d.checkEncoding, d.chooseTarget, d.chooseBinary, d.fitFamily, d.readKeys, d.resolveBinary, d.resolveSettings,
-		d.resolveGuard, d.resolvePattern, d.checkFamily, d.resolveGroups, d.resolveQueue, d.resolvePipeline, d.resolveTransactions,
+		d.checkEncoding, d.chooseTarget, d.chooseBinary, d.fitProtocol, d.readKeys, d.resolveBinary, d.resolveSettings,
+		d.resolveGuard, d.resolvePattern, d.checkProtocol, d.resolveGroups, d.resolveQueue, d.resolvePipeline, d.resolveTransactions,
 		d.resolveIdempotence, d.resolveBuffers, d.resolvePayload,
 		d.resolveNodes, d.checkTotals, d.checkMishaps, d.checkReplicas, d.checkRetention,
 		d.resolveFaults, d.resolveOutcome, d.checkExpectations,
@@ -98,7 +99,7 @@ func (d *draft) resolveIdempotence(s *Scenario) error {
 	switch {
 	case !d.given("workload.idempotence"):
 		// Elsewhere it is an extra that has its price.
-		w.Idempotence = w.Acks == "all" && (s.Target.isKafka() || s.Target.Family() == NATS && w.Pattern != PubSub)
+		w.Idempotence = w.Acks == "all" && (s.Target.isKafka() || s.Target.Protocol() == target.NATS && w.Pattern != PubSub)
 	case w.Idempotence && w.Acks != "all":
 		return d.last("workload.idempotence").errorf("idempotence needs acks all, but acks is %s (%s); pass --acks all or --set workload.idempotence=false",
 			w.Acks, d.last("workload.acks").place)
