@@ -132,28 +132,37 @@ func (g *Generator) awaitDesk(ctx context.Context, s *subscription) history.Kind
 	w, d := &g.workload, s.desk
 	longest := min(minStall, w.Drain)
 	most := 2 * int64(w.Copies()) * g.meter.tally().sent * int64(2+w.Queue.MaxDeliveries)
-	var quietSince time.Time
+	var emptySince time.Time
 	var steps, errors int64
 	var answered, empty bool
-	caughtUp := await(ctx, g.patience()+longest, func() int64 { return min(d.steps.Load(), most) }, func(time.Duration) bool {
-		pause(ctx, errorPause)
-		answered, empty = g.isEmpty(ctx, d)
-		stepsBefore, errorsBefore := steps, errors
-		idle := d.busy.Load() == 0
+	// stirred looks back to its last call.
+	stirred := func() bool {
+		stepsBefore, errorsBefore, busy := steps, errors, d.busy.Load() > 0
 		steps, errors = d.steps.Load(), d.errors.Load()
-		paid := g.isPaid(d)
-		switch {
-		case !empty || !idle || steps != stepsBefore || errors != errorsBefore && !paid:
-			quietSince = time.Time{}
-			return false
-		case quietSince.IsZero():
-			quietSince = time.Now()
-			return false
-		case paid:
-			return time.Since(quietSince) >= briefQuiet
-		default:
-			return time.Since(quietSince) >= longest
+		return busy || steps != stepsBefore || errors != errorsBefore && !g.isPaid(d)
+	}
+	// Asking can disturb a system's consumers, so it is left for the start and the end of a quiet.
+	caughtUp := await(ctx, g.patience()+longest, func() int64 { return min(d.steps.Load(), most) }, func(time.Duration) bool {
+		quiet := longest
+		if pause(ctx, errorPause); g.isPaid(d) {
+			quiet = briefQuiet
 		}
+		if stirred() {
+			emptySince = time.Time{}
+			return false
+		}
+		first := emptySince.IsZero()
+		if !first && time.Since(emptySince) < quiet {
+			return false
+		}
+		if answered, empty = g.isEmpty(ctx, d); !empty || stirred() {
+			emptySince = time.Time{}
+			return false
+		}
+		if first {
+			emptySince = time.Now()
+		}
+		return !first
 	})
 	switch {
 	case ctx.Err() != nil:
