@@ -110,8 +110,8 @@ var actions = []traits{
 	{TornWrite, DiskLayer, history.PowerCut, 0, 0},
 	{FlipBit, DiskLayer, history.DiskLoss, 0, 0},
 	{TruncateFile, DiskLayer, history.DiskLoss, 0, 0},
-	{DiskFull, DiskLayer, history.DiskFault, 0, 0},
-	{IOError, DiskLayer, history.DiskFault, 0, 0},
+	{DiskFull, DiskLayer, history.DiskFault, countKey, 0},
+	{IOError, DiskLayer, history.DiskFault, countKey, 0},
 	{SlowSync, DiskLayer, history.Pause, delayKey, delayKey},
 
 	{CrashProducer, ClientLayer, history.ProducerCrash, countKey, 0},
@@ -134,11 +134,13 @@ func Actions() []Action {
 func (a Action) traits() traits {
 	if i := slices.IndexFunc(actions, func(t traits) bool { return t.action == a }); i >= 0 {
 		return actions[i]
+	} else if a == MoveController {
+		return traits{cause: history.Pause}
 	}
 	return traits{}
 }
 
-// Layer is empty for an unknown action.
+// Layer is empty for a step or an unknown action.
 func (a Action) Layer() Layer { return a.traits().layer }
 
 // Disables reports whether the action keeps its nodes out of service until it is healed.

@@ -106,6 +106,8 @@ type DiskFailure struct {
 	Action Action
 	// Delay is added to each sync by SlowSync.
 	Delay time.Duration
+	// Count, if not zero, is how many operations fail. Later ones work.
+	Count int
 }
 
 // DiskFailer is a Cluster whose nodes' disks can misbehave.
@@ -118,6 +120,7 @@ type Roles interface {
 	// Find returns the nodes that are now Leader, Followers, Controller or
 	// Coordinator. It waits out an election, and believes only the nodes that
 	// healthy returns: those that no fault has stopped, frozen or isolated.
+	// Followers are in the order in which they would be elected, if there is one.
 	Find(ctx context.Context, role Selector, healthy func() []string) ([]string, error)
 	// Settle waits until every replica of the workload's data is in sync.
 	Settle(context.Context) error

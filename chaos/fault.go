@@ -25,9 +25,16 @@ const (
 	All         Selector = "all"
 	// Previous is the nodes of the latest earlier fault that had any.
 	Previous Selector = "previous"
+	// First, Second and Third are the leader and the followers in their order of
+	// succession, as they were when the schedule first named one. They then stay the same nodes.
+	First  Selector = "first"
+	Second Selector = "second"
+	Third  Selector = "third"
 )
 
-var selectors = []Selector{Leader, Follower, Followers, Controller, Coordinator, Random, All, Previous}
+var selectors = []Selector{Leader, Follower, Followers, Controller, Coordinator, Random, All, Previous, First, Second, Third}
+
+var succession = []Selector{First, Second, Third}
 
 // Selectors lists the selectors that are not the name of a node.
 func Selectors() []Selector { return slices.Clone(selectors) }
@@ -39,7 +46,7 @@ type Fault struct {
 	Do Action
 	// For is how long after it took effect it is healed. Zero means at once for a
 	// restart, a crash or a reset, never for adding or removing a consumer, and
-	// otherwise when the schedule is ended.
+	// otherwise at a HealStep or when the schedule is ended.
 	For time.Duration
 	// Settled holds the fault back until every earlier one that has a duration is
 	// healed and the replicas are in sync. Later faults keep their distance from it.
@@ -59,13 +66,16 @@ type Fault struct {
 	BytesPerSecond int64
 	// Request defaults to "Produce".
 	Request string
-	// Count defaults to 1.
+	// Count defaults to 1, and for a failing disk to every operation.
 	Count int
+	// Until is for a WaitStep.
+	Until Condition
 }
 
 func (f Fault) withDefaults() Fault {
 	t := f.Do.traits()
 	switch {
+	case f.Do.isStep():
 	case t.layer == ProtocolLayer:
 		f.Node, f.Request = cmp.Or(f.Node, All), cmp.Or(f.Request, "Produce")
 	case f.Do == RollingRestart:
@@ -73,27 +83,31 @@ func (f Fault) withDefaults() Fault {
 	case t.layer != ClientLayer:
 		f.Node = cmp.Or(f.Node, Leader)
 	}
-	if t.takes&countKey != 0 {
+	if t.takes&countKey != 0 && t.layer != DiskLayer {
 		f.Count = max(f.Count, 1)
 	}
 	return f
 }
 
-// Lasts reports whether the fault stays until its schedule is ended.
+// Lasts reports whether the fault stays until a HealStep, or until its schedule is ended.
 func (f Fault) Lasts() bool {
-	return f.For == 0 && !slices.Contains([]Action{Restart, RollingRestart, Reset, CrashProducer, CrashConsumer, AddConsumer, RemoveConsumer}, f.Do)
+	return f.For == 0 && !f.Do.isStep() && !slices.Contains([]Action{Restart, RollingRestart, Reset, CrashProducer, CrashConsumer, AddConsumer, RemoveConsumer}, f.Do)
 }
 
 // Validate finds what is wrong with a fault for a cluster with these nodes.
 func (f Fault) Validate(nodes []string) error {
 	t := f.Do.traits()
 	switch {
+	case f.Do.isStep():
+		return f.validateStep(nodes)
 	case t.layer == "":
 		return fmt.Errorf("there is no fault %q", f.Do)
 	case f.At < 0 || f.For < 0 || f.Delay < 0 || f.Jitter < 0 || f.BytesPerSecond < 0 || f.Count < 0:
 		return errors.New("a fault's times, bandwidth and count cannot be negative")
 	case t.layer == ClientLayer && f.Node != "":
 		return fmt.Errorf("%s takes no node", f.Do)
+	case f.Until != "":
+		return fmt.Errorf("%s takes no until; follow it with a %s", f.Do, WaitStep)
 	case f.Evict && !f.Do.Disables():
 		return fmt.Errorf("%s takes no evict, since it leaves its nodes in service", f.Do)
 	case f.Evict && (f.Node == All || len(nodes) < 2):
@@ -140,6 +154,9 @@ func (f Fault) validateNodes(nodes []string) error {
 	for _, s := range chosen {
 		if !slices.Contains(selectors, s) && !slices.Contains(nodes, string(s)) {
 			return fmt.Errorf("%q is neither a role (%s) nor a node (%s)", s, join(selectors), join(nodes))
+		}
+		if slices.Index(succession, s) >= len(nodes) {
+			return fmt.Errorf("a cluster of %d has no %s replica", len(nodes), s)
 		}
 		betweenNodes = betweenNodes || s == Follower || s == Followers
 	}

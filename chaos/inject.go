@@ -17,19 +17,21 @@ func Supported(f Fault, c Cluster, o Options) error {
 	}
 	f = f.withDefaults()
 	byRole := func(s Selector) bool {
-		return slices.Contains([]Selector{Leader, Follower, Followers, Controller, Coordinator}, s)
+		return slices.Contains([]Selector{Leader, Follower, Followers, Controller, Coordinator, First, Second, Third}, s)
 	}
-	if o.Roles == nil && (byRole(f.Node) || byRole(f.Peer) || f.Settled || f.Evict || f.Do == RollingRestart) {
+	if o.Roles == nil && (byRole(f.Node) || byRole(f.Peer) || f.Settled || f.Evict || f.Do == RollingRestart || f.Do == MoveController) {
 		return fmt.Errorf("%w: this %s needs to know the nodes' roles", errors.ErrUnsupported, f.Do)
 	}
-	if !able(f.Do, c, o) {
+	if !able(f, c, o) {
 		return fmt.Errorf("%w: this cluster cannot %s", errors.ErrUnsupported, f.Do)
 	}
 	return nil
 }
 
-func able(a Action, c Cluster, o Options) (ok bool) {
-	switch {
+func able(f Fault, c Cluster, o Options) (ok bool) {
+	switch a := f.Do; {
+	case a.isStep():
+		ok = ableToStep(f, c, o)
 	case a == Kill:
 		ok = true
 	case a == Pause:
@@ -74,7 +76,7 @@ func (r *Runner) inject(ctx context.Context, f Fault, nodes, peers []string, ran
 		return r.options.Workload.Disturb(ctx, Disturbance{Action: f.Do, Count: f.Count, Delay: f.Delay, For: f.For})
 	default:
 		return onEach(nodes, func(node string) (Heal, error) {
-			return r.cluster.(DiskFailer).FailDisk(ctx, node, DiskFailure{Action: f.Do, Delay: f.Delay})
+			return r.cluster.(DiskFailer).FailDisk(ctx, node, DiskFailure{Action: f.Do, Delay: f.Delay, Count: f.Count})
 		})
 	}
 }

@@ -32,6 +32,8 @@ func (r Record) String() string {
 	}
 	if f.Node != "" {
 		text += " " + nameNodes(r.Nodes, f.Node)
+	} else if len(r.Nodes) > 0 {
+		text += " from " + nameNodes(r.Nodes, "")
 	}
 	if f.Peer != "" && f.OneWay {
 		text += " to " + nameNodes(r.Peers, f.Peer)
@@ -55,7 +57,7 @@ func nameNodes(nodes []string, s Selector) string {
 	if len(nodes) > 1 {
 		text = "nodes " + join(nodes)
 	}
-	if slices.Contains([]Selector{Leader, Follower, Followers, Controller, Coordinator}, s) {
+	if slices.Contains([]Selector{Leader, Follower, Followers, Controller, Coordinator, First, Second, Third}, s) {
 		text += " (" + string(s) + ")"
 	}
 	return text

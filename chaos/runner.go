@@ -43,6 +43,9 @@ type Runner struct {
 	// Each of the records belongs to one goroutine at a time.
 	records  []Record
 	previous []string
+	// replicas is what First, Second and Third stand for, and inForce what a HealStep may end, by index.
+	replicas []string
+	inForce  map[int]inForce
 	// schedule is the records' faults, and struck is closed for each once it has been injected.
 	schedule []Fault
 	struck   []chan struct{}
@@ -61,7 +64,7 @@ type Runner struct {
 //
 // The caller must call End. If the context ends, what is not yet healed stays as it is.
 func Start(ctx context.Context, c Cluster, schedule []Fault, o Options) (*Runner, error) {
-	r := &Runner{cluster: c, options: o, ending: make(chan struct{}), done: make(chan struct{})}
+	r := &Runner{cluster: c, options: o, inForce: map[int]inForce{}, ending: make(chan struct{}), done: make(chan struct{})}
 	r.end = sync.OnceFunc(func() { close(r.ending) })
 	for i, f := range schedule {
 		if err := Supported(f, c, o); err != nil {
@@ -81,11 +84,14 @@ func Start(ctx context.Context, c Cluster, schedule []Fault, o Options) (*Runner
 func (r *Runner) Done() <-chan struct{} { return r.done }
 
 // End fires no more faults, heals those in force, and returns a record of every fault, in order.
+// A step has one only if it failed or struck a node.
 func (r *Runner) End() []Record {
 	r.end()
 	<-r.done
 	r.lasting.Wait()
-	return r.records
+	return slices.DeleteFunc(slices.Clone(r.records), func(record Record) bool {
+		return record.Fault.Do.isStep() && record.Err == nil && record.Began.IsZero()
+	})
 }
 
 func (r *Runner) run(ctx context.Context, origin time.Time) {
@@ -98,10 +104,15 @@ func (r *Runner) run(ctx context.Context, origin time.Time) {
 			return
 		}
 		random := rand.New(rand.NewPCG(r.options.Seed, uint64(i)))
-		if record.Err = r.aim(ctx, record, random); r.ended(ctx) {
+		if record.Fault.Do.isStep() {
+			record.Err = r.step(ctx, i, random)
+		} else {
+			record.Err = r.aim(ctx, record, random)
+		}
+		if r.ended(ctx) {
 			return
 		}
-		if record.Err == nil {
+		if record.Err == nil && !record.Fault.Do.isStep() {
 			r.fire(ctx, i, random)
 		} else {
 			close(r.struck[i])
@@ -164,12 +175,19 @@ func (r *Runner) fire(ctx context.Context, i int, random *rand.Rand) {
 		record.Err = err
 	}
 	if f.Lasts() && err == nil {
+		fault := inForce{lift: make(chan struct{}), healed: make(chan struct{})}
+		r.inForce[i] = fault
 		r.lasting.Go(func() {
 			select {
+			case <-fault.lift:
 			case <-r.ending:
 			case <-ctx.Done():
 			}
 			r.heal(ctx, record, heal)
+			close(fault.healed)
+			if !r.ended(ctx) {
+				r.awaitRestoring(ctx, record)
+			}
 		})
 		return
 	}
@@ -179,13 +197,14 @@ func (r *Runner) fire(ctx context.Context, i int, random *rand.Rand) {
 			r.awaitOverlap(ctx, i)
 		}
 		r.heal(ctx, record, heal)
-		if f.Do.Cause().LosesData() && r.options.Roles != nil {
-			r.lasting.Go(func() { r.awaitRestoring(ctx, record) })
-		}
+		r.lasting.Go(func() { r.awaitRestoring(ctx, record) })
 	})
 }
 
 func (r *Runner) awaitRestoring(ctx context.Context, record *Record) {
+	if !record.Fault.Do.Cause().LosesData() || r.options.Roles == nil {
+		return
+	}
 	ctx, cancel := r.whileOn(ctx, stepTimeout)
 	defer cancel()
 	if r.options.Roles.Settle(ctx) == nil {

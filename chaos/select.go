@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 )
 
 func (r *Runner) healthy() []string { return r.holds.free(r.cluster.Nodes()) }
@@ -19,6 +20,13 @@ func (r *Runner) choose(ctx context.Context, s Selector, taken []string, random 
 		nodes = all
 	case Previous:
 		nodes = r.previous
+	case First, Second, Third:
+		if r.replicas == nil {
+			r.replicas, err = r.findReplicas(ctx)
+		}
+		if place := slices.Index(succession, s); place < len(r.replicas) {
+			nodes = []string{r.replicas[place]}
+		}
 	case Follower:
 		nodes, err = r.options.Roles.Find(ctx, Followers, r.healthy)
 	case Leader, Followers, Controller, Coordinator:
@@ -42,4 +50,24 @@ func (r *Runner) choose(ctx context.Context, s Selector, taken []string, random 
 		return nil, fmt.Errorf("no node is %q", s)
 	}
 	return nodes, nil
+}
+
+// findReplicas returns the leader and then the followers.
+func (r *Runner) findReplicas(ctx context.Context) ([]string, error) {
+	for {
+		leader, err := r.options.Roles.Find(ctx, Leader, r.healthy)
+		if err != nil {
+			return nil, err
+		}
+		followers, err := r.options.Roles.Find(ctx, Followers, r.healthy)
+		if err != nil {
+			return nil, err
+		}
+		// Otherwise an election came between the two questions.
+		if !slices.Contains(followers, leader[0]) {
+			return slices.Concat(leader, followers), nil
+		} else if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+	}
 }

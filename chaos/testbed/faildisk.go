@@ -22,7 +22,7 @@ func (c *Cluster) FailDisk(_ context.Context, node string, f chaos.DiskFailure) 
 	case n.disk.fuse == nil:
 		return nil, fmt.Errorf("%w: the cluster was not launched for the fault %s", errors.ErrUnsupported, f.Action)
 	}
-	fault := faultfs.Fault{Full: f.Action == chaos.DiskFull, Broken: f.Action == chaos.IOError}
+	fault := faultfs.Fault{Full: f.Action == chaos.DiskFull, Broken: f.Action == chaos.IOError, Count: int64(f.Count)}
 	if f.Action == chaos.SlowSync {
 		fault.SyncDelay = f.Delay
 	}

@@ -69,7 +69,7 @@ func (r *roles) ask(ctx context.Context, node string, role chaos.Selector) (hold
 
 func askLeader(ctx context.Context, broker kmsg.Requestor, topic string) (leader int32, followers []string, err error) {
 	p, err := askFirstPartition(ctx, broker, topic)
-	for _, replica := range slices.Sorted(slices.Values(p.Replicas)) {
+	for _, replica := range p.Replicas {
 		if replica != p.Leader {
 			followers = append(followers, strconv.Itoa(int(replica)))
 		}
@@ -140,6 +140,23 @@ func (r *roles) Evict(ctx context.Context, evicted []string, healthy func() []st
 		}
 		return err
 	}
+	return r.untilAllAgree(ctx, healthy, check)
+}
+
+// AwaitInSync implements chaos.SyncWatcher.
+func (r *roles) AwaitInSync(ctx context.Context, nodes []string, healthy func() []string) error {
+	return r.untilAllAgree(ctx, healthy, func(ctx context.Context, broker kmsg.Requestor) error {
+		p, err := askFirstPartition(ctx, broker, r.topic)
+		for _, node := range nodes {
+			if err == nil && !slices.ContainsFunc(p.ISR, func(id int32) bool { return strconv.Itoa(int(id)) == node }) {
+				return fmt.Errorf("the first partition has %v in sync", p.ISR)
+			}
+		}
+		return err
+	})
+}
+
+func (r *roles) untilAllAgree(ctx context.Context, healthy func() []string, check func(context.Context, kmsg.Requestor) error) error {
 	return until(ctx, func() error {
 		nodes := healthy()
 		if len(nodes) == 0 {

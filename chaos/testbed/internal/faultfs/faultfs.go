@@ -46,6 +46,8 @@ type Fault struct {
 	Full bool
 	// Broken fails every change and every sync, with EIO.
 	Broken bool
+	// Count, if not zero, is how many operations fail.
+	Count int64
 	// SyncDelay is added to every sync.
 	SyncDelay time.Duration
 
@@ -94,6 +96,8 @@ func (d *Disk) admit(needsRoom bool) (errno syscall.Errno) {
 	defer d.mu.Unlock()
 	for _, f := range d.faults {
 		switch {
+		case f.Count > 0 && f.struck >= f.Count:
+			continue
 		case f.Broken:
 			errno = syscall.EIO
 		case f.Full && needsRoom:

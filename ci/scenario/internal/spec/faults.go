@@ -24,6 +24,7 @@ func faultKeysOf(f *chaos.Fault) []key {
 	return []key{
 		{name: "at", codec: duration(&f.At, 0, maxRun)},
 		{name: "do", codec: action(&f.Do)},
+		{name: "until", codec: unlessZero(&f.Until, choice((*string)(&f.Until), string(chaos.Acks), string(chaos.InSync)))},
 		{name: "node", codec: unlessZero(&f.Node, selector(&f.Node))},
 		{name: "peer", codec: unlessZero(&f.Peer, selector(&f.Peer, chaos.Clients))},
 		{name: "one_way", codec: unlessZero(&f.OneWay, boolean(&f.OneWay))},
@@ -49,7 +50,7 @@ func perSecond(c codec) codec {
 }
 
 func action(field *chaos.Action) codec {
-	return choice((*string)(field), plain(chaos.Actions())...)
+	return choice((*string)(field), plain(slices.Concat(chaos.Actions(), chaos.Steps()))...)
 }
 
 func request(field *string) codec {
