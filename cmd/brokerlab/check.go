@@ -47,7 +47,7 @@ docs/history.md describes that form.`,
 			return checkHistory(cmd, args[0], flags)
 		},
 	}
-	cmd.Flags().StringSliceVar(&flags.require, "require", nil, "`guarantees` to demand whatever was promised: no-loss,no-duplicates,order")
+	cmd.Flags().StringSliceVar(&flags.require, "require", nil, "`guarantees` to demand whatever was promised: no-loss,no-duplicates,order,fresh-reads")
 	cmd.Flags().StringVar(&flags.out, "out", "", "a `folder` for the findings as JSON, and porcupine's pictures")
 	cmd.Flags().StringVar(&flags.convert, "convert", "", "do not check, but write the history to a new `file`: NAME.jsonl or NAME.bin")
 	cmd.MarkFlagsMutuallyExclusive("convert", "require")
@@ -95,11 +95,11 @@ func checkHistory(cmd *cobra.Command, path string, flags checkFlags) error {
 }
 
 func parseRequirements(names []string) (required []history.Requirement, err error) {
-	known := []history.Requirement{history.RequireNoLoss, history.RequireNoDuplicates, history.RequireOrder}
+	known := []history.Requirement{history.RequireNoLoss, history.RequireNoDuplicates, history.RequireOrder, history.RequireFreshReads}
 	for _, name := range names {
 		r := history.Requirement(strings.TrimSpace(name))
 		if !slices.Contains(known, r) {
-			return nil, fmt.Errorf("--require: unknown guarantee %q; use no-loss, no-duplicates or order", name)
+			return nil, fmt.Errorf("--require: unknown guarantee %q; use no-loss, no-duplicates, order or fresh-reads", name)
 		}
 		required = append(required, r)
 	}

@@ -87,6 +87,8 @@ const (
 	RequireNoLoss       Requirement = "no-loss"
 	RequireNoDuplicates Requirement = "no-duplicates"
 	RequireOrder        Requirement = "order"
+	// RequireFreshReads suits a run in which no deposed node stays alive to answer.
+	RequireFreshReads Requirement = "fresh-reads"
 )
 
 // Require withdraws every excuse for breaking the required guarantees.
@@ -102,6 +104,9 @@ func (p Promise) Require(required ...Requirement) Promise {
 		case RequireOrder:
 			p.Order = Guarantee{}
 			p = p.requiring("no message is reordered")
+		case RequireFreshReads:
+			p.FreshReads = Guarantee{}
+			p = p.requiring("no node answers with an outdated end offset or committed offset")
 		}
 	}
 	return p
