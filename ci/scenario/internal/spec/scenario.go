@@ -132,6 +132,7 @@ const (
 	NoLoss       Requirement = "no-loss"
 	NoDuplicates Requirement = "no-duplicates"
 	Order        Requirement = "order"
+	FreshReads   Requirement = "fresh-reads"
 )
 
 // Expectation is one line under "expect".
