@@ -92,7 +92,7 @@ func keysOf(s *Scenario) []key {
 		{"faults", "", schedule(&s.Faults)},
 		// The schedule that it deals is written in its place, so that a run can be replayed.
 		{"random_faults", "", onlyIf(func() bool { return false }, list(&s.RandomFaults, chaos.Actions()))},
-		{"require", "", list(&s.Require, []Requirement{NoLoss, NoDuplicates, Order})},
+		{"require", "", list(&s.Require, []Requirement{NoLoss, NoDuplicates, Order, FreshReads})},
 	}...)
 	return slices.Concat(keys, outcomeKeys(&s.Outcome), expectationKeys(&s.Expect))
 }
