@@ -3,6 +3,7 @@ package capacity
 import (
 	"math"
 	"slices"
+	"strconv"
 )
 
 const (
@@ -138,11 +139,8 @@ func (s *search) lengthen() (stride float64) {
 
 // try keeps three digits, which is finer than the resolution and reads well.
 func (s *search) try(rate float64, confirming bool) {
-	rate = min(max(rate, s.least), s.most)
-	if unit := math.Pow(10, math.Floor(math.Log10(rate))-2); unit >= 1 {
-		rate = math.Round(rate/unit) * unit
-	} else {
-		rate = math.Round(rate*math.Round(1/unit)) / math.Round(1/unit)
+	if rate < s.most {
+		rate, _ = strconv.ParseFloat(strconv.FormatFloat(rate, 'g', 3, 64), 64)
 	}
 	s.next = step{rate: min(max(rate, s.least), s.most), confirming: confirming}
 }
