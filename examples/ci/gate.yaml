@@ -2,7 +2,7 @@
 #
 # Copy this to .github/workflows/gate.yaml in your broker's repository, and write
 # ci/broker.yaml, a target file that launches the broker of its own checkout, as
-# in command: ["${here}/../bin/broker", ...] (see docs/targets.md).
+# in command: [../bin/broker, ...] (see docs/targets.md).
 name: performance
 
 on: pull_request
