@@ -20,7 +20,7 @@ workload:
   producers: 16         # each new leader gets their retries in another order
   rate: 100
   size: 2KiB
-  batch_size: 1         # a batch for each message, so that any two logs have the same boundaries
+  batch_size: 3KiB      # a batch for each message, so that any two logs have the same boundaries
   warmup: 0s
   duration: 2s
   max_lag: 5s           # no speed is measured, so a busy machine will do
