@@ -93,19 +93,17 @@ func (w *worker) Close() {
 	w.stop()
 	w.fetching.Wait()
 	w.committing.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*leaveTimeout)
 	defer cancel()
 	// If this fails they stay uncommitted.
 	_ = w.Nack(ctx, w.ledger.unsettled())
-	if w.ledger.autoAck {
-		var undelivered []client.Delivery
-		for _, t := range w.ledger.waiting[w.ledger.taken:] {
-			undelivered = append(undelivered, t.Delivery)
-		}
-		// These were settled as they arrived, so nothing is owed if this fails.
-		_ = w.forward(ctx, undelivered, nil)
-	}
 	w.member.Close()
+	// What still waits was committed by an automatic ack, so nobody else will read it.
+	var undelivered []client.Delivery
+	for _, t := range w.ledger.waiting[w.ledger.taken:] {
+		undelivered = append(undelivered, t.Delivery)
+	}
+	_ = w.forward(ctx, undelivered, nil)
 	w.Abandon()
 }
 

@@ -66,3 +66,31 @@ func TestAQueueFinishesEveryTaskWhileNodesAreKilled(t *testing.T) {
 		must(t, nodes.Settle(ctx))
 	}
 }
+
+func TestClosingHandsBackWhatAnAutomaticAckCommittedUnseen(t *testing.T) {
+	ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer stop()
+	spec := client.Existing("tasks")
+	spec.Pattern, spec.Partitions, spec.Subscriptions = client.PatternQueue, 1, []string{"workers"}
+	spec.Queue = client.Queue{AutoAck: true, AckWait: 2 * time.Minute}
+	d := provisioned(t, cluster(t).Addrs(), spec)
+	sender, err := client.NewSender(ctx, d.Producer, client.Buffer{})
+	must(t, err)
+	defer sender.Close()
+	// Both are in the log before the first fetch.
+	values := []string{"a", "b"}
+	for _, value := range values {
+		must(t, sender.Send(ctx, client.Message{Value: []byte(value)}))
+	}
+	must(t, sender.Flush(ctx))
+	for _, want := range values {
+		w, err := d.Consumer(ctx, client.Subscription{Name: "workers"})
+		must(t, err)
+		into := make([]client.Delivery, 1)
+		_, err = w.Receive(ctx, into)
+		w.Close()
+		if err != nil || string(into[0].Value) != want || into[0].Redeliveries != 0 {
+			t.Fatalf("received %+v (%v), want the first delivery of %q", into[0], err, want)
+		}
+	}
+}
