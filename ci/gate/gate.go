@@ -79,7 +79,7 @@ func Run(ctx context.Context, plan Plan, options scenario.Options) (scenario.Out
 	ctx, cancel := context.WithTimeoutCause(ctx, g.runningTime(), errTimeLimit)
 	defer cancel()
 	if err = g.runLooks(ctx); errors.Is(err, study.ErrStopped) && errors.Is(context.Cause(ctx), errTimeLimit) {
-		err = fmt.Errorf("%w by its time limit of %s; raise --time-limit", err, units.FormatDuration(g.limit))
+		err = fmt.Errorf("%w by the time limit of %s; raise --time-limit", err, units.FormatDuration(g.limit))
 	}
 	g.conclude()
 	return g.Finish(err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,5 +91,22 @@ func TestStudiesRefuseBadInput(t *testing.T) {
 	}
 	if got := namesIn(t, dir); len(got) != 1 {
 		t.Errorf("left %v", got)
+	}
+}
+
+func TestAStudyThatCannotRunMayBeTriedAgainAndOverwritesNothing(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	target := fmt.Sprintf("command: [%q, no-such-command, \"${port}\"]\n", testenv.Binary(t))
+	if err := os.WriteFile(filepath.Join(dir, "broken.yaml"), []byte(target), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	args := []string{"sweep", "--repeat", "1", "--rate", "200", "--duration", "100ms"}
+	if code, _, stderr := brokerlab(t, dir, slices.Concat(args, brief, []string{"--target", "broken.yaml"})...); code != exitCouldNotRun {
+		t.Errorf("exit %d with %q", code, stderr)
+	}
+	studyOf(t, dir, 0, args...)
+	if code, _, stderr := brokerlab(t, dir, slices.Concat(args, brief)...); code != exitBadInput || !strings.Contains(stderr, "already holds") {
+		t.Errorf("exit %d with %q", code, stderr)
 	}
 }

@@ -17,7 +17,7 @@ import (
 var slowerPercent string
 
 // A thread of the broker burns that share of what all its other threads have
-// used. So its CPU for each message is that much higher, on any machine and load.
+// used. So its CPU for each message is that much higher, however fast the machine.
 func init() {
 	percent, err := strconv.Atoi(slowerPercent)
 	if err != nil || len(os.Args) < 2 || os.Args[1] != "serve" {
@@ -32,7 +32,8 @@ func init() {
 		runtime.LockOSThread()
 		before := used(unix.CLOCK_THREAD_CPUTIME_ID)
 		burnt := func() int64 { return used(unix.CLOCK_THREAD_CPUTIME_ID) - before }
-		for range time.Tick(10 * time.Millisecond) {
+		// Each wake-up costs the other threads a little too, so there are few.
+		for range time.Tick(25 * time.Millisecond) {
 			owed := (used(unix.CLOCK_PROCESS_CPUTIME_ID) - burnt()) * int64(percent) / 100
 			for burnt() < owed {
 			}

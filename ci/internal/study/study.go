@@ -6,12 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/ci/scenario"
+	"github.com/brokerlab/brokerlab/internal/badinput"
 	"github.com/brokerlab/brokerlab/internal/figure"
 	"github.com/brokerlab/brokerlab/internal/host"
 	"github.com/brokerlab/brokerlab/internal/result"
@@ -36,7 +39,11 @@ type Study struct {
 
 // Begin makes the folder.
 func Begin(kind result.Kind, name string, options scenario.Options) (*Study, error) {
-	folder, err := runfolder.Make(options.Dir, string(kind)+"-"+name, runsFolder)
+	// The logs of a first run that could not be made do not stand in the way of another try.
+	if earlier, _ := fs.Glob(os.DirFS(options.Dir), runsFolder+"/*/result.json"); len(earlier) > 0 {
+		return nil, badinput.Mark(fmt.Errorf("%s already holds runs; choose another --out", options.Dir))
+	}
+	folder, err := runfolder.Make(options.Dir, string(kind)+"-"+name)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +73,8 @@ func (s *Study) Run(ctx context.Context, what *scenario.Scenario, label, stage s
 	options := s.options
 	options.Dir, options.Progress = filepath.Join(s.folder.Dir, filepath.FromSlash(dir)), nil
 	outcome, err := what.Run(ctx, options)
-	if s.stopped(ctx) {
+	// A promise that was broken stays broken, however the run ended.
+	if s.stopped(ctx) && outcome.Verdict != linearizability.Fail {
 		return Run{}, ErrStopped
 	} else if err != nil {
 		return Run{}, fmt.Errorf("%s: %w", stage, err)
@@ -101,6 +109,8 @@ func (s *Study) Warn(warnings ...string) {
 // anything did: that voids a pass, and is returned unless it was an interruption.
 func (s *Study) Finish(cause error) (scenario.Outcome, error) {
 	if cause != nil && s.made == 0 {
+		// Remove refuses a folder that is not empty.
+		_ = os.Remove(filepath.Join(s.folder.Dir, runsFolder))
 		s.folder.Discard()
 		return scenario.Outcome{}, cause
 	}
