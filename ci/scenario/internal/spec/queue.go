@@ -99,7 +99,7 @@ func (d *draft) resolveQueue(s *Scenario) error {
 	}
 	if w.Delivery == AtMostOnce {
 		q.Failures, q.Poison, q.MaxDeliveries = 0, 0, 0
-		if err := d.overrule(d.last("workload.delivery"), "workload.delivery at-least-once, since a message that is acknowledged automatically cannot be handed back",
+		if err := d.overrule(d.last("workload.delivery"), "workload.delivery at-least-once: what is acknowledged automatically cannot be handed back",
 			"workload.failures", "workload.poison", "workload.max_deliveries"); err != nil {
 			return err
 		}
