@@ -199,7 +199,7 @@ func TestTheFiguresOfATaskQueue(t *testing.T) {
 			t.Errorf("the redelivery after the crash took %+v, want 70 ms", q.AfterCrash)
 		}
 		// Ten fall due during each slow task, and the first of them waits for 95 ms.
-		if behind := tasks.WaitBehindSlow; tasks.Slow != 4 || behind.Count != 40 || behind.Max/1000 != 95 || tasks.WaitOtherwise.Count != 360 || tasks.WaitOtherwise.P50 > 1 {
+		if behind := tasks.WaitBehindSlow; tasks.Slow != 4 || behind.Count != 40 || behind.Max/1000 != 95 || tasks.Wait.Count != 400 || tasks.Wait.P50 > 1 {
 			t.Errorf("the waits are %+v", tasks)
 		}
 		if want := (4*0.105 + 425*0.002) / 4; math.Abs(tasks.Utilisation-want) > 0.001 || len(tasks.Workers) != 1 || tasks.Workers[0].Attempts != 429 {

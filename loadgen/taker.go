@@ -24,8 +24,7 @@ type taker struct {
 	// window is a ring of the times of the last deliveries, as many as the prefetch.
 	window []time.Duration
 	taken  int
-	// slowUntil is when the last slow task ended.
-	slowUntil time.Duration
+	slow   tasks.Spells
 
 	// attempts holds the intact messages in hand, and inputs their deliveries.
 	attempts    []tasks.Attempt
@@ -213,10 +212,10 @@ func (t *taker) perform(began, delay time.Duration) error {
 	t.desk.book.End(t.attempts, now)
 	if load.Tasks.takeTime() && len(t.attempts) > 0 {
 		a := t.attempts[0]
-		t.g.tasks.performed(t.seat, a, performance{began: began, ended: now, slow: slow, behindSlow: a.Due < t.slowUntil})
+		t.g.tasks.performed(t.seat, a, performance{began: began, ended: now, slow: slow, behindSlow: t.slow.Since(a.Due)})
 	}
 	if slow {
-		t.slowUntil = now
+		t.slow.Add(began, now)
 	}
 	return nil
 }

@@ -23,11 +23,11 @@ type taskMeter struct {
 	clock *clock
 	mix   tasks.Mix
 
-	mu                                sync.Mutex
-	behindSlow, otherwise, completion *hdrhistogram.Histogram
-	afterCrash, afterFailure          *hdrhistogram.Histogram
-	byPriority                        []*hdrhistogram.Histogram
-	slow                              int64
+	mu                           sync.Mutex
+	wait, behindSlow, completion *hdrhistogram.Histogram
+	afterCrash, afterFailure     *hdrhistogram.Histogram
+	byPriority                   []*hdrhistogram.Histogram
+	slow                         int64
 	// shifts is in the order of the seats' numbers.
 	shifts []*shift
 }
@@ -40,13 +40,15 @@ type shift struct {
 
 // performance is one attempt at a task.
 type performance struct {
-	began, ended     time.Duration
-	slow, behindSlow bool
+	began, ended time.Duration
+	slow         bool
+	// behindSlow is how long its worker was at slow tasks since it was due.
+	behindSlow time.Duration
 }
 
 func newTaskMeter(c *clock, mix tasks.Mix) *taskMeter {
 	m := &taskMeter{
-		clock: c, mix: mix, behindSlow: newHistogram(), otherwise: newHistogram(), completion: newHistogram(),
+		clock: c, mix: mix, behindSlow: newHistogram(), wait: newHistogram(), completion: newHistogram(),
 		afterCrash: newHistogram(), afterFailure: newHistogram(),
 	}
 	for i := uint32(0); i < mix.Priorities && mix.Priorities > 1; i++ {
@@ -98,10 +100,8 @@ func (m *taskMeter) performed(s *seat, a tasks.Attempt, p performance) {
 	if p.slow {
 		m.slow++
 	}
-	if p.behindSlow {
-		recordIn(m.behindSlow, p.began-a.Due)
-	} else {
-		recordIn(m.otherwise, p.began-a.Due)
+	if recordIn(m.wait, p.began-a.Due); p.behindSlow > 0 {
+		recordIn(m.behindSlow, p.behindSlow)
 	}
 	if m.byPriority != nil {
 		recordIn(m.byPriority[m.mix.Priority(a.ID)], p.began-a.Due)
@@ -114,7 +114,7 @@ func (m *taskMeter) inPhase(from, to time.Duration) time.Duration {
 
 // summary is for when the workers have stopped.
 func (m *taskMeter) summary() *result.Tasks {
-	t := &result.Tasks{Slow: m.slow, WaitBehindSlow: spreadOf(m.behindSlow), WaitOtherwise: spreadOf(m.otherwise), Completion: spreadOf(m.completion)}
+	t := &result.Tasks{Slow: m.slow, WaitBehindSlow: spreadOf(m.behindSlow), Wait: spreadOf(m.wait), Completion: spreadOf(m.completion)}
 	for _, h := range m.byPriority {
 		t.WaitByPriority = append(t.WaitByPriority, spreadOf(h))
 	}

@@ -67,7 +67,7 @@ func (r run) waits() []namedSpread {
 	if t == nil {
 		return nil
 	}
-	rows := []namedSpread{{"Behind a slow task", t.WaitBehindSlow}, {"Behind no slow task", t.WaitOtherwise}}
+	rows := []namedSpread{{"In all", t.Wait}, {"Behind slow tasks", t.WaitBehindSlow}}
 	for priority, wait := range slices.Backward(t.WaitByPriority) {
 		rows = append(rows, namedSpread{"At priority " + strconv.Itoa(priority), wait})
 	}
@@ -109,7 +109,7 @@ func (r run) TaskFigures() (figures []keyFigure) {
 		return keyFigure{Name: name, Value: format.Micros(s.P50), Note: fmt.Sprintf("p50 of %s; max %s", format.Counted(s.Count, "task"), format.Micros(s.Max))}
 	}
 	if t := q.Tasks; t != nil {
-		figures = append(figures, timed("Wait behind a slow task", t.WaitBehindSlow, "no task waited behind one"),
+		figures = append(figures, timed("Wait behind slow tasks", t.WaitBehindSlow, "no task waited behind one"),
 			keyFigure{Name: "Worker utilisation", Value: percent(t.Utilisation), Note: r.utilisationRange()})
 	}
 	figures = append(figures, timed("Redelivery after a crash", q.AfterCrash, "none was seen"))

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/internal/testenv"
 )
 
 // runTaskQueue sends 400 tasks, of which 4 are poison.
@@ -19,6 +20,20 @@ func runTaskQueue(t *testing.T, settings ...string) {
 	}
 	if q.AfterFailure.Count == 0 || q.Tasks.Slow == 0 || len(q.Tasks.Workers) != 4 {
 		t.Errorf("the queue has %+v, and its tasks %+v", q, q.Tasks)
+	}
+}
+
+func TestTheTaskQueueOnOtherSystems(t *testing.T) {
+	for system, need := range map[string]func(testing.TB){
+		"kafka":    testenv.NeedKafka,
+		"rabbitmq": testenv.NeedRabbitMQ,
+		"redis":    testenv.NeedRedis,
+	} {
+		t.Run(system, func(t *testing.T) {
+			t.Parallel()
+			need(t)
+			runTaskQueue(t, "target="+system, "workload.durability=disk")
+		})
 	}
 }
 

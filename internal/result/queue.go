@@ -22,10 +22,10 @@ type Queue struct {
 
 // Tasks covers the measured phase. A task waits from its scheduled send until a worker first starts on it.
 type Tasks struct {
-	Slow int64 `json:"slow"`
-	// WaitBehindSlow is for the tasks whose worker was at a slow one while they waited.
+	Slow int64  `json:"slow"`
+	Wait Spread `json:"wait_us"`
+	// WaitBehindSlow is the part of a task's wait that its worker spent on slow tasks, for those that had such a part.
 	WaitBehindSlow Spread `json:"wait_behind_slow_us"`
-	WaitOtherwise  Spread `json:"wait_otherwise_us"`
 	// WaitByPriority starts with priority 0, and is empty without priorities.
 	WaitByPriority []Spread `json:"wait_by_priority_us,omitempty"`
 	// Completion runs from the scheduled send until an attempt first succeeds.

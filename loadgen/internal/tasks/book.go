@@ -99,11 +99,21 @@ func (b *Book) Begin(attempts []Attempt) {
 		}
 		a.Dropped, a.DroppedAt, c.dropped = c.dropped, c.droppedAt, 0
 		c.deliveries = max(c.deliveries, a.Redeliveries) + 1
-		// One stored twice gets its deliveries twice, which is for other checks to judge.
-		if a.Fate == Fail && b.maxDeliveries > 0 && c.Failures >= b.maxDeliveries*(2+b.upsets) {
+		if a.Fate == Fail && b.maxDeliveries > 0 && c.Failures >= b.mostFailures(a) {
 			a.Fate, c.Discarded = Discard, true
 		}
 	}
+}
+
+// mostFailures allows twice the limit, since a message that was stored twice is for
+// other checks to judge. It allows far more while the system's own count is within
+// the limit: a group's rebalance starts that count again, and no worker is told.
+func (b *Book) mostFailures(a *Attempt) int {
+	rounds := 2
+	if a.Redeliveries < b.maxDeliveries {
+		rounds = 20
+	}
+	return b.maxDeliveries * (rounds + b.upsets)
 }
 
 func (b *Book) caseOf(id history.MessageID) *Case {
@@ -132,7 +142,12 @@ func (b *Book) End(attempts []Attempt, now time.Duration) {
 		if a.Completes = b.closed.Add(b.mix.Dense(a.ID)) && a.Fate == Succeed; a.Completes {
 			b.completed++
 		}
-		if c := b.cases[a.ID]; c != nil && !c.Dead && !c.Discarded {
+		switch c := b.cases[a.ID]; {
+		case c == nil || c.Discarded:
+		case c.Dead:
+			// Its leases ran out while it waited, or ran. It is owed nothing more.
+			c.deliveries = max(c.deliveries, b.maxDeliveries)
+		default:
 			delete(b.cases, a.ID)
 		}
 	}

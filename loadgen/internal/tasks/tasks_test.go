@@ -3,6 +3,7 @@ package tasks
 import (
 	"math"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -62,5 +63,39 @@ func TestACrashCanEarnADeadLetterThatNoWorkerFailed(t *testing.T) {
 			t.Fatalf("after %d upsets the account is %+v", b.upsets, a)
 		}
 		b.Upset(1)
+	}
+}
+
+func TestATaskThatSucceedsAsItIsBuriedIsNoEarlyDeadLetter(t *testing.T) {
+	b, running := NewBook(Mix{Priorities: 1}, 3), []Attempt{{ID: 7, Redeliveries: 2}}
+	b.Begin(running)
+	b.Bury(7, 0)
+	if b.End(running, 0); len(b.Account().Earned) != 1 {
+		t.Errorf("the account is %+v", b.Account())
+	}
+}
+
+func TestOnlyTheSpellsDuringAWaitCount(t *testing.T) {
+	var s Spells
+	s.Add(10, 20)
+	s.Add(50, 80)
+	for since, want := range map[time.Duration]time.Duration{0: 40, 14: 36, 20: 30, 79: 1, 80: 0} {
+		if got := s.Since(since); got != want {
+			t.Errorf("since %d: got %d, want %d", since, got, want)
+		}
+	}
+}
+
+func TestPoisonIsDiscardedSoonerIfTheSystemCountsPastTheLimit(t *testing.T) {
+	for redeliveries, want := range map[int]int64{3: 6, 0: 60} {
+		b := NewBook(Mix{Priorities: 1, Poison: 1}, 3)
+		for range 100 {
+			attempt := []Attempt{{Redeliveries: redeliveries}}
+			b.Begin(attempt)
+			b.End(attempt, 0)
+		}
+		if a := b.Account(); a.HandedBack != want || len(a.Discarded) != 1 {
+			t.Errorf("with a count of %d the account is %+v, want %d handed back", redeliveries, a, want)
+		}
 	}
 }
