@@ -30,6 +30,7 @@ type Measurements struct {
 	Latency    result.Latencies
 	Timeline   []result.Interval
 	Ownership  *result.Ownership
+	Skew       *result.Skew
 	// EndToEndUntil says where end-to-end latency stops.
 	EndToEndUntil string
 	// Uncommitted counts scheduled messages whose transaction was not acknowledged as committed.
@@ -163,7 +164,7 @@ func (g *Generator) measurements(observed client.Observations) *Measurements {
 			PublishFromSend: latencyOf(totals[publishFromSend]), GeneratorLag: latencyOf(totals[generatorLag]),
 		},
 		Timeline: g.timeline.intervals, EndToEndUntil: g.workload.endToEndUntil(),
-		Ownership: g.owners.end(), trace: g.trace,
+		Ownership: g.owners.end(), Skew: g.meter.skew(), trace: g.trace,
 	}
 	if !g.isStopped() {
 		m.Doubts = g.unmetMishaps()

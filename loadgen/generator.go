@@ -124,7 +124,7 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 	}
 	g.trace, g.written = newTrace(&w), newDueCounts(&w)
 	g.owners = &owners{clock: g.clock, record: ownership.NewRecord(len(w.routes()))}
-	g.meter = newMeter(g.clock, min(runtime.GOMAXPROCS(0), maxMeterShards), g.trace, g.written)
+	g.meter = newMeter(g.clock, &w, min(runtime.GOMAXPROCS(0), maxMeterShards), g.trace, g.written)
 	g.timeline = newTimeline(g.clock, g.meter, &g.workload, &latencyLog{out: latencies})
 	g.alive, g.kill = context.WithCancel(context.Background())
 	if err := g.connect(ctx); err != nil {

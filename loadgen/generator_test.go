@@ -305,7 +305,7 @@ func TestALogIsWaitedForWhileItsEndMovesButNotForEver(t *testing.T) {
 				w.Partitions, w.Drain = 1, 2*endsSettle
 				log, asked := newMemoryLog(w), int64(0)
 				log.claimEnd = func(int64) int64 { asked++; return min(asked, moves) }
-				g := &Generator{workload: w, log: log, meter: newMeter(new(clock), 1, newTrace(&w), newDueCounts(&w))}
+				g := &Generator{workload: w, log: log, meter: newMeter(new(clock), &w, 1, newTrace(&w), newDueCounts(&w))}
 				g.meter.shard(0).sent(make([]lagSample, 10), false)
 				if ends, err := g.finalEnds(t.Context(), 0); (err == nil) != (moves == 10) || (err == nil && ends[0].Offset != 10) {
 					t.Errorf("got %v and error %v", ends, err)

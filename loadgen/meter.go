@@ -79,11 +79,12 @@ func (t *tally) add(o tally) {
 type meterShard struct {
 	clock *clock
 
-	mu      sync.Mutex
-	tally   tally
-	current latencies
-	trace   *impact.Recorder
-	written tallier
+	mu         sync.Mutex
+	tally      tally
+	current    latencies
+	trace      *impact.Recorder
+	written    tallier
+	partitions partitionWrites
 }
 
 type lagSample struct{ due, lag time.Duration }
@@ -119,6 +120,9 @@ func (s *meterShard) completed(t timing, at history.Position, outcome history.Ou
 	defer s.mu.Unlock()
 	if outcome == history.OK {
 		s.trace.Wrote(at.Topic, at.Partition, t.due, now)
+		if t.due >= s.clock.warmup {
+			s.partitions.add(at, now-t.due)
+		}
 	} else {
 		s.trace.Failed(at.Topic, at.Partition, t.due)
 	}
@@ -183,10 +187,10 @@ func (s *meterShard) swap(empty latencies) (latencies, tally) {
 
 type meter []*meterShard
 
-func newMeter(c *clock, shards int, trace *impact.Trace, written *dueCounts) meter {
+func newMeter(c *clock, w *Workload, shards int, trace *impact.Trace, written *dueCounts) meter {
 	m := make(meter, shards)
 	for i := range m {
-		m[i] = &meterShard{clock: c, current: newLatencies(), trace: trace.NewRecorder(), written: tallier{counts: written}}
+		m[i] = &meterShard{clock: c, current: newLatencies(), trace: trace.NewRecorder(), written: tallier{counts: written}, partitions: newPartitionWrites(w)}
 	}
 	return m
 }

@@ -23,11 +23,12 @@ type timeline struct {
 	// backlogs has one for each subscription.
 	backlogs []backlog
 
-	spare  latencies
-	merged latencies
-	totals histograms
-	from   time.Duration
-	before tally
+	spare     latencies
+	merged    latencies
+	totals    histograms
+	from      time.Duration
+	before    tally
+	dueBefore int64
 
 	mu        sync.Mutex
 	intervals []result.Interval
@@ -67,16 +68,18 @@ func (t *timeline) sample() {
 
 	all := t.merged.measured
 	all.merge(t.merged.warm)
+	due := t.due(now, to)
 	interval := result.Interval{
 		StartS: t.from.Seconds(), EndS: to.Seconds(),
-		Sent: now.sent - t.before.sent, Acked: now.acked - t.before.acked,
+		Due: due - t.dueBefore, Sent: now.sent - t.before.sent, Acked: now.acked - t.before.acked,
 		Errors: now.failed - t.before.failed, Received: now.received - t.before.received,
-		Waiting: t.waiting(now, to), Backlog: backlogs, LargestBacklog: largest,
+		Waiting: max(0, due-now.acked-now.failed), Backlog: backlogs, LargestBacklog: largest,
 		Publish: spreadOf(all[publish]), EndToEnd: spreadOf(all[endToEnd]), GeneratorLag: spreadOf(all[generatorLag]),
+		PublishBins: binsOf(all[publish]), EndToEndBins: binsOf(all[endToEnd]),
 	}
 	t.merged.warm.reset()
 	all.reset()
-	t.from, t.before = to, now
+	t.from, t.before, t.dueBefore = to, now, due
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -93,13 +96,12 @@ func (t *timeline) sampleBacklogs() (first []int64, largest int64) {
 	return first, largest
 }
 
-// waiting includes the messages that a full buffer keeps from being sent.
-func (t *timeline) waiting(now tally, at time.Duration) int64 {
-	due := now.sent
+// due counts from the start, and includes the messages that a full buffer keeps from being sent.
+func (t *timeline) due(now tally, at time.Duration) int64 {
 	if rate := t.workload.Rate; rate > 0 {
-		due = int64(schedule{rate}.before(min(at, t.clock.loadEnd())))
+		return int64(schedule{rate}.before(min(at, t.clock.loadEnd())))
 	}
-	return max(0, due-now.acked-now.failed)
+	return now.sent
 }
 
 func (t *timeline) latest() result.Interval {

@@ -35,7 +35,7 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 			Received: load.last.Received, ReadBack: load.last.ReadBack,
 		},
 		Queue: load.Queue, Groups: load.Groups, Transactions: load.Transactions, Bank: load.Bank, EndToEndUntil: load.EndToEndUntil,
-		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline, Ownership: load.Ownership,
+		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline, Ownership: load.Ownership, Skew: load.Skew,
 		Usage:    usageOf(load.usage, load.Warmup, load.Duration),
 		Settings: r.settings(), Versions: r.versions(), Machine: host.Machine(), Command: r.options.Command,
 	}

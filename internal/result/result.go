@@ -55,6 +55,8 @@ type Run struct {
 	Thresholds    []Threshold `json:"thresholds,omitempty"`
 	Timeline      []Interval  `json:"timeline"`
 	Ownership     *Ownership  `json:"ownership,omitempty"`
+	// Skew is nil with one partition, or if none is known to have taken a write.
+	Skew *Skew `json:"skew,omitempty"`
 	// Usage is nil if the measured phase never began.
 	Usage *Usage `json:"cost,omitempty"`
 
@@ -223,8 +225,10 @@ type Threshold struct {
 type Interval struct {
 	StartS float64 `json:"start_s"`
 	EndS   float64 `json:"end_s"`
-	Sent   int64   `json:"sent"`
-	Acked  int64   `json:"acked"`
+	// Due counts the messages that the schedule offered. Flat out, it is Sent.
+	Due   int64 `json:"due"`
+	Sent  int64 `json:"sent"`
+	Acked int64 `json:"acked"`
 	// Errors counts sends that ended as failed or unknown.
 	Errors   int64 `json:"errors"`
 	Received int64 `json:"received"`
@@ -239,6 +243,9 @@ type Interval struct {
 	Publish      Spread `json:"publish_us"`
 	EndToEnd     Spread `json:"end_to_end_us"`
 	GeneratorLag Spread `json:"generator_lag_us"`
+	// These count the same samples as Publish and EndToEnd.
+	PublishBins  Bins `json:"publish_bins,omitzero"`
+	EndToEndBins Bins `json:"end_to_end_bins,omitzero"`
 }
 
 // Spread is an interval's latency in microseconds. With a Count of zero it is
