@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,7 +23,6 @@ const (
 
 var (
 	driverFieldNames = []string{"name", "driverClass", "replicationFactor", topicConfig, commonConfig, producerConfig, consumerConfig}
-	kafkaDrivers     = []string{"KafkaBenchmarkDriver", "RedpandaBenchmarkDriver"}
 
 	// joinedProperties finds a second property in a value, as YAML leaves them without "|".
 	joinedProperties = regexp.MustCompile(`\s[A-Za-z][A-Za-z0-9._-]*=`)
@@ -73,10 +73,27 @@ var clientProperties = map[string]clientProperty{
 	"transactional.id":  {agrees: []string{""}, refusal: "a run names its own transactions; remove it, and pass --delivery exactly-once"},
 }
 
+// driverReaders reads a driver file, by the simple name of its driverClass.
+var driverReaders = map[string]func(*draft, *yamlfile.Node) error{
+	"KafkaBenchmarkDriver":    (*draft).readKafkaDriverFile,
+	"RedpandaBenchmarkDriver": (*draft).readKafkaDriverFile,
+	"RedisBenchmarkDriver":    (*draft).readRedisDriverFile,
+}
+
 func (d *draft) readDriverFile(root *yamlfile.Node) error {
-	if err := checkDriverClass(root); err != nil {
-		return err
+	field, ok := root.Find("driverClass")
+	if !ok {
+		return fmt.Errorf("%s: driverClass is missing; for Kafka it is io.openmessaging.benchmark.driver.kafka.KafkaBenchmarkDriver", root.File)
 	}
+	given, classes := simpleClassName(field.Value.Text), slices.Sorted(maps.Keys(driverReaders))
+	class, ok := yamlfile.Match(given, classes)
+	if !ok {
+		return field.Errorf("driverClass: %.60q is not supported by this release, which reads %s", given, strings.Join(classes, ", "))
+	}
+	return driverReaders[class](d, root)
+}
+
+func (d *draft) readKafkaDriverFile(root *yamlfile.Node) error {
 	known, err := d.knownFields(root, driverFieldNames)
 	if err != nil {
 		return err
@@ -103,18 +120,6 @@ func (d *draft) readDriverFile(root *yamlfile.Node) error {
 				return p.Errorf("%s: %w", p.name, err)
 			}
 		}
-	}
-	return nil
-}
-
-func checkDriverClass(root *yamlfile.Node) error {
-	field, ok := root.Find("driverClass")
-	if !ok {
-		return fmt.Errorf("%s: driverClass is missing; for Kafka it is io.openmessaging.benchmark.driver.kafka.KafkaBenchmarkDriver", root.File)
-	}
-	class := simpleClassName(field.Value.Text)
-	if _, ok := yamlfile.Match(class, kafkaDrivers); !ok {
-		return field.Errorf("driverClass: %.60q is not supported by this release, which reads Kafka driver files only", class)
 	}
 	return nil
 }

@@ -93,7 +93,8 @@ func TestOpenMessagingRefusals(t *testing.T) {
 		{driver: sampleWorkload}: "pass it as the scenario",
 		{driver: "seed: 1"}:      "no driverClass",
 
-		{driver: "driverClass: a.RedisBenchmarkDriver\nredisPass: hunter2"}:           "RedisBenchmarkDriver",
+		{driver: "driverClass: a.RedisBenchmarkDriver\nredisPass: hunter2"}:           "d.yaml:2: redisPass: credentials",
+		{driver: "driverClass: a.PulsarBenchmarkDriver\ntoken: hunter2"}:              "PulsarBenchmarkDriver",
 		{driver: common + "security.protocol=SASL_SSL"}:                               "d.yaml:3: security.protocol: TLS",
 		{driver: common + "transactional.id=hunter2"}:                                 "transactions",
 		{driver: common + "hunter2"}:                                                  "d.yaml:3: commonConfig: expected",
@@ -139,10 +140,12 @@ func TestUpstreamWorkloadsLoadOrMeetAStatedLimit(t *testing.T) {
 	})
 }
 
-func TestUpstreamDriversLoadOnlyForKafka(t *testing.T) {
+func TestUpstreamDriversLoadOrAreRefusedByName(t *testing.T) {
 	for _, path := range upstreamFiles(t, "driver-*/*.yaml") {
 		s, _, err := Load(Source{Driver: path})
 		switch isKafka := strings.Contains(path, "driver-kafka"); {
+		case strings.Contains(path, "driver-redis"):
+			checkEqual(t, s.Target, Target{URL: "redis://127.0.0.1:6379"})
 		case isKafka != (err == nil):
 			t.Errorf("%s: got %v", path, err)
 		case isKafka:

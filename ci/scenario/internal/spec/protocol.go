@@ -22,12 +22,18 @@ func (t Target) isSharded() bool {
 	return t.System == "redis-cluster" || strings.HasSuffix(scheme, "+cluster")
 }
 
+// leastNodes is the default for the systems that exist to fail over: the fewest with which they can.
+var leastNodes = map[string]string{"redis-sentinel": "3", "redis-cluster": "2"}
+
 // kafkaClientKeys tune Kafka's client, and mean nothing to another.
 var kafkaClientKeys = []string{"workload.compression", "workload.linger", "workload.batch_size", "workload.fetch_size"}
 
-// fitProtocol gives the target its own defaults. The built-in scenarios are written
+// fitProtocol gives the target its own defaults. Most built-in scenarios are written
 // for Kafka, so what they say about its layout and its client gives way to those.
 func (d *draft) fitProtocol(s *Scenario) error {
+	if nodes, replicates := leastNodes[s.Target.System]; replicates {
+		d.setDefault("target.nodes", nodes)
+	}
 	if level, given := yamlfile.Match(d.last("workload.durability").text, durabilities); given {
 		d.dropBuiltin("workload.replicas")
 		if level == Replicated && s.Target.System != "" {
@@ -35,6 +41,10 @@ func (d *draft) fitProtocol(s *Scenario) error {
 		}
 	}
 	protocol := s.Target.Protocol()
+	isForeign := d.writtenFor() != protocol
+	if isForeign {
+		d.dropBuiltin(outcomeKeyNames...)
+	}
 	if protocol == target.Kafka {
 		return nil
 	}
@@ -48,8 +58,20 @@ func (d *draft) fitProtocol(s *Scenario) error {
 		d.setDefault("workload.partitions", "1")
 		d.dropBuiltin("workload.partitions", "workload.partitioner")
 	}
-	d.dropBuiltin(slices.Concat(kafkaClientKeys, outcomeKeyNames, []string{"workload.replicas", "workload.assignor", "workload.session_timeout", "workload.commit_interval"})...)
+	if isForeign {
+		d.dropBuiltin(slices.Concat(kafkaClientKeys, []string{"workload.replicas", "workload.assignor", "workload.session_timeout", "workload.commit_interval"})...)
+	}
 	return nil
+}
+
+// writtenFor is the protocol of the system that a built-in scenario names.
+func (d *draft) writtenFor() target.Protocol {
+	for _, e := range d.entries {
+		if e.layer == fileLayer && slices.Contains(targetKeys, e.key) {
+			return target.Ref{System: e.text}.Protocol()
+		}
+	}
+	return target.Kafka
 }
 
 func (d *draft) setDefault(key, text string) {
