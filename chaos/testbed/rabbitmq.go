@@ -31,6 +31,8 @@ var (
 type rabbitMQ struct {
 	nodes    int
 	settings map[string]string
+	// erlCall is the program that puts a question to an Erlang node.
+	erlCall string
 }
 
 func newRabbitMQ(o Options) (system, error) {
@@ -66,6 +68,16 @@ func findRabbitMQ() (server, epmd string, err error) {
 	return server, epmd, nil
 }
 
+// erlCallBeside follows links, since not every package of Erlang puts the program on the PATH.
+func erlCallBeside(epmd string) string {
+	if target, err := filepath.EvalSymlinks(epmd); err == nil {
+		if path, err := exec.LookPath(filepath.Join(filepath.Dir(target), "erl_call")); err == nil {
+			return path
+		}
+	}
+	return "erl_call"
+}
+
 func rabbitNodeName(id string) string { return "rabbit" + id + "@localhost" }
 
 func (r *rabbitMQ) plan(run *footprint) (*plan, error) {
@@ -73,6 +85,7 @@ func (r *rabbitMQ) plan(run *footprint) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.erlCall = erlCallBeside(epmd)
 	addresses, err := run.freeAddresses(2*r.nodes + 1)
 	if err != nil {
 		return nil, err

@@ -36,6 +36,13 @@ func admitsRabbitClients(address string) probe {
 
 // form has nothing to make, since a node joins the others before it serves.
 func (*rabbitMQ) form(ctx context.Context, c *Cluster) error {
+	// A new node does not sync its list of feature flags, and cannot start with an empty
+	// one. A real disk would have it long before a power cut, so the first start counts as synced.
+	for _, n := range c.plan.nodes {
+		if err := n.disk.settle(); err != nil {
+			return err
+		}
+	}
 	first := c.plan.nodes[0]
 	return c.await(ctx, first, func(ctx context.Context, dial dialer) error {
 		return askRabbit(ctx, dial, first.address, func(_ context.Context, s *rabbitinfo.Session) error {
@@ -45,14 +52,15 @@ func (*rabbitMQ) form(ctx context.Context, c *Cluster) error {
 	})
 }
 
-func (*rabbitMQ) roles(c *Cluster, destination, subscription string) chaos.Roles {
+func (r *rabbitMQ) roles(c *Cluster, destination, subscription string) chaos.Roles {
 	// These are the driver's names for a subscription's queue, and for a log's first stream.
-	return &rabbitRoles{c, []string{destination + "." + subscription, destination + "-0"}}
+	return &rabbitRoles{c, r.erlCall, []string{destination + "." + subscription, destination + "-0"}}
 }
 
 // rabbitRoles are those of whichever of the queues exists.
 type rabbitRoles struct {
 	cluster *Cluster
+	erlCall string
 	queues  []string
 }
 
@@ -122,13 +130,6 @@ func (r *rabbitRoles) Evict(ctx context.Context, evicted []string, healthy func(
 		if err == nil && slices.Contains(evicted, leader) {
 			return fmt.Errorf("node %s still leads", leader)
 		}
-		return err
-	})
-}
-
-func (r *rabbitRoles) Settle(ctx context.Context) error {
-	return until(ctx, func() error {
-		_, _, err := r.agreed(ctx, r.cluster.Nodes())
 		return err
 	})
 }

@@ -25,6 +25,7 @@ type Login struct{ User, Password, VirtualHost string }
 
 // Queue is a node's description of a queue.
 type Queue struct {
+	Name string
 	// Type is classic, quorum or stream.
 	Type    string
 	Durable bool
@@ -119,6 +120,7 @@ func (s *Session) get(ctx context.Context, path string) (*amqp.Message, error) {
 
 func queueOf(fields map[string]any) Queue {
 	q := Queue{Arguments: map[string]string{}}
+	q.Name, _ = fields["name"].(string)
 	q.Type, _ = fields["type"].(string)
 	q.Durable, _ = fields["durable"].(bool)
 	q.Leader, _ = fields["leader"].(string)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -46,7 +47,7 @@ type consumer struct {
 	// ended runs once the last connection is gone.
 	ended func()
 
-	arrivals chan arrival
+	arrivals chan<- arrival
 	// gate holds a token while a connection is being made, or none may be.
 	gate    chan struct{}
 	closing context.Context
@@ -56,10 +57,8 @@ type consumer struct {
 	arrived atomic.Int64
 	// scratch holds the tags being settled.
 	scratch []uint64
-	// trouble is for the next Receive to return.
-	trouble error
 
-	// mu guards session, and its tags and retired.
+	// mu guards session, and its retired.
 	mu      sync.Mutex
 	session *session
 }
@@ -72,6 +71,7 @@ type session struct {
 	closed chan *amqp.Error
 	feeds  []<-chan amqp.Delivery
 	tags   tags
+	owed   owed
 	// received holds the tags that Receive has yet to settle.
 	received []uint64
 	// held counts what has arrived and is not settled.
@@ -85,6 +85,7 @@ type session struct {
 // arrival is a delivery, or word of a lost connection.
 type arrival struct {
 	client.Delivery
+	from    *consumer
 	session *session
 	tag     uint64
 	copy    *copied
@@ -93,7 +94,7 @@ type arrival struct {
 
 // start connects, at the node given if it can.
 func (c *consumer) start(ctx context.Context, node int) error {
-	c.arrivals, c.gate, c.stopped = make(chan arrival, defaultPrefetch), make(chan struct{}, 1), make(chan struct{})
+	c.gate, c.stopped = make(chan struct{}, 1), make(chan struct{})
 	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
 	defer cancel()
 	// A queue that is electing a leader refuses consumers for a moment.
@@ -188,7 +189,7 @@ func (c *consumer) forward(s *session, from *source, feed <-chan amqp.Delivery) 
 		}
 	}()
 	for m := range feed {
-		a := arrival{Delivery: deliveryOf(&m, from.next), session: s, tag: m.DeliveryTag}
+		a := arrival{Delivery: deliveryOf(&m, from.next), from: c, session: s, tag: m.DeliveryTag}
 		if c.settling == byCaller && c.driver.layout.countsDeliveries() {
 			a.copy = copyOf(&m, from.queue, a.Redeliveries)
 		}
@@ -227,14 +228,15 @@ func (c *consumer) retire(s *session) (unexpected bool) {
 	return unexpected
 }
 
-func (c *consumer) Close() { c.end(func(s *session) { s.link.close(s.ch) }) }
-
 func (c *consumer) end(disconnect func(*session)) {
 	if c.closing.Err() != nil {
 		return
 	}
 	c.stop()
-	disconnect(c.current())
+	s := c.current()
+	defer time.AfterFunc(closeTimeout, s.link.cut).Stop()
+	s.pay()
+	disconnect(s)
 	<-c.stopped
 	if c.ended != nil {
 		c.ended()

@@ -82,6 +82,16 @@ var outcomeCases = map[string]func(*rig){
 		c.Close()
 		r.expect(r.consumer(), "a")
 	},
+	"a nack does not take in the ack that waited before it": func(r *rig) {
+		r.provision()
+		p, c := r.producer(), r.consumer()
+		r.send(p, "a")
+		r.send(p, "b")
+		a, b := r.expect(c, "a"), r.expect(c, "b")
+		r.must(c.(client.Settler).Ack(r.ctx, []uint64{a.Receipt}))
+		r.must(c.(client.Settler).Nack(r.ctx, []uint64{b.Receipt}))
+		r.expect(c, "b")
+	},
 	"a stream is read on from where the connection was lost": func(r *rig) {
 		r.spec.Pattern, r.spec.Subscriptions = client.PatternLog, nil
 		r.provision()
@@ -141,6 +151,31 @@ var outcomeCases = map[string]func(*rig){
 			r.must(d.Teardown(r.ctx))
 			d.Close()
 		}
+	},
+	"a transient queue without confirms delivers, and promises nothing": func(r *rig) {
+		r.spec.Acks, r.spec.Settings = client.AcksNone, map[string]string{"durable": "false", "persistent": "false"}
+		r.provision()
+		for _, want := range []client.Setting{{Group: "topic", Name: "queue-type", Value: classic}, {Group: "topic", Name: "durable", Value: "false"}} {
+			if !slices.Contains(r.deployment.Settings, want) || !r.deployment.Promise.NoLoss.Waived {
+				r.Errorf("got %+v, want %+v and no promise", r.deployment, want)
+			}
+		}
+		p := r.producer()
+		r.relay.deafenLatest()
+		r.send(p, "a")
+		var got amqp.Delivery
+		r.eventually(func() (found bool) {
+			r.must(r.driver.admin.askOnly(r.ctx, 1, func(ch *amqp.Channel) (err error) {
+				got, found, err = ch.Get(r.queue(), true)
+				return err
+			}))
+			return found
+		})
+		if string(got.Body) != "a" || got.DeliveryMode != amqp.Transient {
+			r.Errorf("the queue has %+v", got)
+		}
+		// Closing would wait for the node's answer.
+		r.relay.fail()
 	},
 	"a wrong password is refused, and not repeated": func(r *rig) {
 		_, err := Open(r.ctx, Cluster{Addresses: []string{r.node}, User: "guest", Password: "hunter2"})

@@ -8,23 +8,53 @@ import (
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
-func (c *consumer) Receive(ctx context.Context, into []client.Delivery) (int, error) {
+// receiver is a client.Consumer: one or more connections, whose deliveries it merges.
+type receiver struct {
+	parts    []*consumer
+	incoming chan arrival
+	// trouble is for the next Receive to return.
+	trouble error
+}
+
+func newReceiver() *receiver { return &receiver{incoming: make(chan arrival, defaultPrefetch)} }
+
+// add starts c, at the node given if it can. If that fails it closes the receiver.
+func (r *receiver) add(ctx context.Context, c *consumer, node int) error {
+	c.arrivals = r.incoming
+	if err := c.start(ctx, node); err != nil {
+		r.Close()
+		return err
+	}
+	r.parts = append(r.parts, c)
+	return nil
+}
+
+func (r *receiver) Close() {
+	for _, c := range r.parts {
+		c.end(func(s *session) { s.link.close(s.ch) })
+	}
+}
+
+func (r *receiver) Receive(ctx context.Context, into []client.Delivery) (int, error) {
 	for len(into) > 0 {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		if err := c.trouble; err != nil {
-			c.trouble = nil
+		if err := r.trouble; err != nil {
+			r.trouble = nil
 			return 0, err
 		}
 		select {
-		case a := <-c.arrivals:
-			n := c.gather(a, into)
-			if c.settleReceived(); n > 0 {
+		case a := <-r.incoming:
+			n := r.gather(a, into)
+			for _, c := range r.parts {
+				c.settleReceived()
+			}
+			if n > 0 {
 				return n, nil
 			}
 		case <-ctx.Done():
-		case <-c.closing.Done():
+		case <-r.parts[0].closing.Done():
 			return 0, errors.New("the consumer is closed")
 		}
 	}
@@ -32,18 +62,16 @@ func (c *consumer) Receive(ctx context.Context, into []client.Delivery) (int, er
 }
 
 // gather takes a, and whatever else has arrived.
-func (c *consumer) gather(a arrival, into []client.Delivery) (n int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for ; ; a = <-c.arrivals {
-		if c.trouble = a.err; a.err != nil {
+func (r *receiver) gather(a arrival, into []client.Delivery) (n int) {
+	for ; ; a = <-r.incoming {
+		if r.trouble = a.err; a.err != nil {
 			return n
 		}
-		if c.admit(&a) {
+		if a.from.admit(&a) {
 			into[n] = a.Delivery
 			n++
 		}
-		if n == len(into) || len(c.arrivals) == 0 {
+		if n == len(into) || len(r.incoming) == 0 {
 			return n
 		}
 	}
@@ -51,6 +79,8 @@ func (c *consumer) gather(a arrival, into []client.Delivery) (n int) {
 
 // admit leaves out what the node has taken back, and so will deliver again.
 func (c *consumer) admit(a *arrival) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	s := a.session
 	switch {
 	case c.settling == byNode:
@@ -75,10 +105,9 @@ func (c *consumer) settleReceived() {
 		return
 	}
 	s := c.current()
-	// Fewer acks are cheaper, and half of the prefetch keeps the node busy meanwhile.
-	if due := len(s.received); due >= c.prefetch || c.settling == onReceipt && due >= c.prefetch/2 {
+	if due := len(s.received); due >= c.prefetch || c.settling == onReceipt && due >= c.prefetch/4 {
 		// A failure is that of the connection, which run reports.
-		_ = c.settle(s, s.received, s.ch.Ack)
+		_ = c.settle(s, s.received, acknowledged)
 		s.received = s.received[:0]
 	}
 }

@@ -51,20 +51,34 @@ func (d *driver) checkSubscription(name string) error {
 	return nil
 }
 
-// opened keeps a consumer that failed to start out of the interface.
-func opened(c client.Consumer, err error) (client.Consumer, error) {
-	if err != nil {
+// alone returns a receiver of one connection.
+func alone(ctx context.Context, c *consumer, node int) (client.Consumer, error) {
+	r := newReceiver()
+	if err := r.add(ctx, c, node); err != nil {
 		return nil, err
 	}
-	return c, nil
+	return r, nil
 }
 
+// reader connects to each node on which one of its streams was declared, since a node serves only
+// the replicas that it has. One that is electing a leader then holds up none of the other nodes'.
 func (d *driver) reader(ctx context.Context, from []history.Position) (client.Consumer, error) {
-	c := &consumer{driver: d, settling: onReceipt, prefetch: defaultPrefetch}
+	l := &d.layout
+	placed := make([][]source, len(d.cluster.Addresses))
 	for _, at := range from {
-		c.sources = append(c.sources, source{streamName(d.layout.Destinations[at.Topic], int(at.Partition)), at})
+		node := (int(at.Topic)*l.Partitions + int(at.Partition)) % len(placed)
+		placed[node] = append(placed[node], source{streamName(l.Destinations[at.Topic], int(at.Partition)), at})
 	}
-	return opened(c, c.start(ctx, int(from[0].Topic)*d.layout.Partitions+int(from[0].Partition)))
+	r := newReceiver()
+	for node, sources := range placed {
+		if sources == nil {
+			continue
+		}
+		if err := r.add(ctx, &consumer{driver: d, sources: sources, settling: onReceipt, prefetch: defaultPrefetch}, node); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
 }
 
 func (d *driver) worker(ctx context.Context, subscription string, destinations []int32) (client.Consumer, error) {
@@ -83,7 +97,8 @@ func (d *driver) worker(ctx context.Context, subscription string, destinations [
 		delete(d.workers[subscription], c)
 	}
 	leader := int(destinations[0])*len(l.Subscriptions) + slices.Index(l.Subscriptions, subscription)
-	if err := c.start(ctx, leader); err != nil {
+	r := newReceiver()
+	if err := r.add(ctx, c, leader); err != nil {
 		return nil, err
 	}
 	d.mu.Lock()
@@ -92,7 +107,7 @@ func (d *driver) worker(ctx context.Context, subscription string, destinations [
 		d.workers[subscription] = map[*consumer]bool{}
 	}
 	d.workers[subscription][c] = true
-	return worker{c}, nil
+	return worker{r, c}, nil
 }
 
 // subscriber has queues of its own. They are not exclusive, so that they outlast a lost connection.
@@ -125,7 +140,7 @@ func (d *driver) subscriber(ctx context.Context, subscription string, destinatio
 			_ = d.deleteQueue(ctx, b.queue)
 		}
 	}
-	return opened(c, c.start(ctx, node))
+	return alone(ctx, c, node)
 }
 
 func (d *driver) DeadLetters(ctx context.Context, subscription string) (client.Consumer, error) {
@@ -139,5 +154,5 @@ func (d *driver) DeadLetters(ctx context.Context, subscription string) (client.C
 	for i, destination := range d.layout.Destinations {
 		c.sources = append(c.sources, source{deadName(queueName(destination, subscription)), history.Position{Topic: int32(i)}})
 	}
-	return opened(c, c.start(ctx, 0))
+	return alone(ctx, c, 0)
 }

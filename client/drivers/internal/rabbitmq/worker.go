@@ -3,7 +3,6 @@ package rabbitmq
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -12,7 +11,10 @@ import (
 var errTakenBack = errors.New("the connection that delivered the messages was lost, so they will come again")
 
 // worker is a consumer of PatternQueue.
-type worker struct{ *consumer }
+type worker struct {
+	*receiver
+	*consumer
+}
 
 func (w worker) Abandon() { w.end(func(s *session) { s.link.cut() }) }
 
@@ -21,7 +23,7 @@ func (w worker) Ack(_ context.Context, receipts []uint64) error {
 		return nil
 	}
 	s, stale := w.tagsOf(receipts)
-	return errors.Join(w.settle(s, w.scratch, s.ch.Ack), stale)
+	return errors.Join(w.settle(s, w.scratch, acknowledged), stale)
 }
 
 func (w worker) Nack(ctx context.Context, receipts []uint64) error {
@@ -32,7 +34,7 @@ func (w worker) Nack(ctx context.Context, receipts []uint64) error {
 	if w.driver.layout.countsDeliveries() {
 		return errors.Join(w.putBack(ctx, s), stale)
 	}
-	return errors.Join(w.settle(s, w.scratch, func(tag uint64, multiple bool) error { return s.ch.Nack(tag, multiple, true) }), stale)
+	return errors.Join(w.settle(s, w.scratch, requeued), stale)
 }
 
 // tagsOf fills scratch with those of the present session.
@@ -46,30 +48,6 @@ func (w worker) tagsOf(receipts []uint64) (s *session, stale error) {
 		}
 	}
 	return s, stale
-}
-
-// settle overwrites tags.
-func (c *consumer) settle(s *session, tags []uint64, send func(tag uint64, multiple bool) error) (err error) {
-	if len(s.copies) > 0 {
-		for _, tag := range tags {
-			delete(s.copies, tag)
-		}
-	}
-	c.mu.Lock()
-	upTo, singles, count := s.tags.settle(tags)
-	c.mu.Unlock()
-	// Until the frames are written, Depth must not take the consumer for idle.
-	defer s.held.Add(int64(-count))
-	if upTo > 0 {
-		err = send(upTo, true)
-	}
-	for i := 0; err == nil && i < len(singles); i++ {
-		err = send(singles[i], false)
-	}
-	if err != nil {
-		return fmt.Errorf("%w: %w", errTakenBack, err)
-	}
-	return nil
 }
 
 // copied is a message of a classic queue, with a count of its deliveries.
@@ -92,13 +70,14 @@ func (w worker) putBack(ctx context.Context, s *session) error {
 			if c == nil {
 				continue
 			}
-			requeue := c.deliveries < w.driver.layout.Queue.MaxDeliveries
-			send := func(tag uint64, multiple bool) error { return s.ch.Nack(tag, multiple, requeue) }
 			// If the copy is refused, as by a full queue, the message goes back uncounted.
-			if requeue && c.publish(s.ch) {
-				send = s.ch.Ack
+			v := requeued
+			if c.deliveries >= w.driver.layout.Queue.MaxDeliveries {
+				v = deadLettered
+			} else if c.publish(s.ch) {
+				v = acknowledged
 			}
-			if err := w.settle(s, []uint64{tag}, send); err != nil {
+			if err := w.settle(s, []uint64{tag}, v); err != nil {
 				return err
 			}
 		}
