@@ -144,6 +144,9 @@ func TestUpstreamDriversLoadOrAreRefusedByName(t *testing.T) {
 	for _, path := range upstreamFiles(t, "driver-*/*.yaml") {
 		s, _, err := Load(Source{Driver: path})
 		switch isKafka := strings.Contains(path, "driver-kafka"); {
+		case strings.Contains(path, "driver-rabbitmq"):
+			checkEqual(t, s.Target, Target{URL: "amqp://localhost:5672"})
+			checkEqual(t, s.Workload.TopicSettings, map[string]string{"queue-type": "quorum", "persistent": "false"})
 		case strings.Contains(path, "driver-redis"):
 			checkEqual(t, s.Target, Target{URL: "redis://127.0.0.1:6379"})
 		case isKafka != (err == nil):

@@ -19,7 +19,7 @@ const (
 func (d *draft) resolve() (Scenario, error) {
 	var s Scenario
 	steps := []func(*Scenario) error{
-		d.checkEncoding, d.chooseTarget, d.chooseBinary, d.fitProtocol, d.readKeys, d.resolveBinary, d.resolveSettings,
+		d.checkEncoding, d.chooseTarget, d.chooseBinary, d.fitProtocol, d.fitRabbitRate, d.readKeys, d.resolveBinary, d.resolveSettings,
 		d.resolveGuard, d.resolvePattern, d.checkProtocol, d.resolveGroups, d.resolveQueue, d.resolvePipeline, d.resolveTransactions,
 		d.resolveIdempotence, d.resolveBuffers, d.resolvePayload,
 		d.resolveNodes, d.checkTotals, d.checkMishaps, d.checkReplicas, d.checkRetention,
