@@ -7,6 +7,7 @@
 //	go run ./ci/soak steady [-duration 10m]    flat-out load causes no election and no failover
 //	go run ./ci/soak memory [-duration 5m]     the harness's peak memory is level, and its history small
 //	go run ./ci/soak scenarios [-n 10]         each built-in scenario gives the verdict and the anomalies that it states
+//	go run ./ci/soak seeds [-n 100]            random-faults raises no alarm, in any delivery mode
 //
 // It exits with 1 on failure, and then keeps the evidence in a temporary folder
 // that it names. After a pass or Ctrl-C it leaves nothing.
@@ -33,7 +34,8 @@ const (
 	exitInterrupted = 4
 
 	usage = "usage: soak kills [-n 50] [-seed N] | failover [-n 20] | steady [-duration 10m] | memory [-duration 5m] [-size 1KiB]\n" +
-		"     | scenarios [-n 10] [-target reference] [-run REGEXP] [-parallel 1] [-- FLAGS OF brokerlab run]"
+		"     | scenarios [-n 10] [-target reference] [-run REGEXP] [-parallel 1] [-- FLAGS OF brokerlab run]\n" +
+		"     | seeds [-n 100] [-first 1] [-target reference] [-parallel 1] [-- FLAGS OF brokerlab run]"
 )
 
 // workspace is a folder for all that a soak writes, and the brokerlab command.
@@ -76,6 +78,8 @@ func parse(args []string) (soak, error) {
 		chosen = func(ctx context.Context, w workspace) error { return memory(ctx, w, duration/10, duration, *size) }
 	case "scenarios":
 		return parseScenarios(flags, args[1:])
+	case "seeds":
+		return parseSeeds(flags, args[1:])
 	default:
 		return nil, fmt.Errorf("there is no soak %q", args[0])
 	}
@@ -126,7 +130,7 @@ func build(ctx context.Context, dir string) (binary string, err error) {
 	}
 	cmd := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/brokerlab/brokerlab/cmd/brokerlab")
 	// An interrupted build leaves its scratch files, which thus go with the folder.
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOTMPDIR="+dir)
+	cmd.Env = append(os.Environ(), "GOTMPDIR="+dir)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building brokerlab: %w\n%s", err, out)
 	}

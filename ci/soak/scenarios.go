@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,9 +19,6 @@ import (
 	"github.com/brokerlab/brokerlab/ci/scenario"
 	"github.com/brokerlab/brokerlab/internal/result"
 )
-
-// scenarioTimeout is far beyond any built-in, on any system, so a run that reaches it hangs.
-const scenarioTimeout = 15 * time.Minute
 
 // trials says which built-in scenarios to run, and how.
 type trials struct {
@@ -102,30 +98,19 @@ func scenarios(ctx context.Context, w workspace, t trials, names []string) error
 
 // runOnce keeps the run's folder, with its output, only if it deviates.
 func (t trials) runOnce(ctx context.Context, binary, name, dir string) (found string, err error) {
-	args := []string{"run", name, "--target", t.target, "--out", dir}
-	ctx, cancel := context.WithTimeout(ctx, scenarioTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, binary, append(args, t.more...)...)
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, time.Minute
-	output, exit := cmd.CombinedOutput()
-	r, err := result.Load(dir)
+	r, exitCode, err := runScenario(ctx, binary, dir, append([]string{name, "--target", t.target}, t.more...))
 	if err != nil {
-		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-		err = fmt.Errorf("no result (%w): %s", errors.Join(exit, ctx.Err()), lines[len(lines)-1])
-	} else if found, err = judgeTrial(r, cmd.ProcessState.ExitCode()); err == nil {
-		return found, os.RemoveAll(dir)
+		return "", err
 	}
-	return "", errors.Join(err, os.WriteFile(dir+".txt", output, 0o666))
+	if found, err = judgeTrial(r, exitCode); err != nil {
+		return "", err
+	}
+	return found, os.RemoveAll(dir)
 }
 
 // judgeTrial holds a run that states nothing to a pass without anomalies.
 func judgeTrial(r *result.Run, exitCode int) (found string, err error) {
-	found = string(r.Verdict)
-	for _, a := range r.Anomalies {
-		if a.Count > 0 {
-			found += fmt.Sprintf(", %d %s", a.Count, a.Kind)
-		}
-	}
+	found = findings(r)
 	stated := slices.ContainsFunc(r.Thresholds, func(t result.Threshold) bool { return t.Name == "verdict" })
 	unmet := slices.ContainsFunc(r.Thresholds, func(t result.Threshold) bool { return !t.Met })
 	switch {
