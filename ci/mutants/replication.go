@@ -30,7 +30,9 @@ var replicationMutants = []mutant{
 	},
 	{
 		name: "fetch-ignores-leader-epoch", source: "KIP-320, KAFKA-7395",
-		bug: "A fetch is served whatever leader epoch it names.",
+		bug: "A consumer's fetch is served whatever leader epoch it names.",
+		replaces: "the same for a follower's fetch, which let it miss a truncation. " +
+			"Here each of its fetches also names the epoch of its last record, and is checked for divergence.",
 		edits: []edit{{
 			file: "partition/read.go",
 			old:  "err := p.checkLeads(r, c.LeaderEpoch)",
