@@ -1,7 +1,7 @@
 # With acks=1 the leader dies ahead of its followers: acknowledged messages are lost.
 #
 # The settings allow that, so the run passes. "--require no-loss" turns it into a
-# failure, and "--acks all" loses nothing.
+# failure. Its twin acks-all loses nothing.
 version: 1
 name: acks-1-loss
 target: {system: reference, nodes: 3}

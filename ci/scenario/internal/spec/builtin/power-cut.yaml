@@ -1,8 +1,7 @@
 # Every node loses power at once, without fsync: acknowledged messages are lost.
 #
-# The settings allow that, so the run passes. To lose nothing, add
-# "--set workload.topic_settings.flush.messages=1". On any system but the
-# reference broker, this needs Linux, FUSE and root.
+# The settings allow that, so the run passes. Its twin power-cut-synced loses nothing.
+# On any system but the reference broker, this needs Linux, FUSE and root.
 version: 1
 name: power-cut
 target: {system: reference, nodes: 3}

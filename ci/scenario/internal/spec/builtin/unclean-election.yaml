@@ -1,6 +1,7 @@
 # A replica that is behind is elected: messages are lost in spite of acks=all.
 #
-# The settings allow that, so the run passes. "--require no-loss" turns it into a failure.
+# The settings allow that, so the run passes. "--require no-loss" turns it into a
+# failure. Its twin clean-election loses nothing.
 version: 1
 name: unclean-election
 target: {system: reference, nodes: 3}
