@@ -108,7 +108,7 @@ func (r *rig) dropReply(cluster chaos.Cluster, m []client.Message) error {
 type transact func(messages []client.Message, decide func() bool) error
 
 func transactions(l *lab) (answer, error) {
-	r, inOne, note, err := l.transacting()
+	r, inOne, err := l.transacting()
 	if err != nil {
 		return answer{}, err
 	}
@@ -142,31 +142,31 @@ func transactions(l *lab) (answer, error) {
 		return answer{}, broken("a consumer saw %d messages of an open transaction, and %d of one that was given up", early, aborted)
 	}
 	r.log("Two transactions of 5 messages each stayed open for %v, and none was seen. The first was given up, and never seen. The second was committed, and seen whole.", quiet)
-	return answer{result.Native, note}, nil
+	return answer{support: result.Native}, nil
 }
 
-func (l *lab) transacting() (r *rig, inOne transact, note string, err error) {
+func (l *lab) transacting() (r *rig, inOne transact, err error) {
 	r, err = l.firstOffered(l.target.Open, "transactions over sends and consumers' offsets", func(s *client.Spec) { s.Transactions, s.Idempotence = true, true })
 	if errors.Is(err, errors.ErrUnsupported) {
 		r, err = l.firstOffered(l.target.Open, "transactions over sends", func(s *client.Spec) { s.Bundles = true })
 	}
 	if err != nil {
-		return nil, nil, "", err
+		return nil, nil, err
 	}
 	if transactions, can := r.driver.(client.Transactions); can && r.spec.Transactions {
 		t, err := transactions.Transactor(r.ctx, r.spec.Destinations[0], patience, r.complete)
 		if err != nil {
-			return nil, nil, "", err
+			return nil, nil, err
 		}
 		r.later(t.Close)
-		return r, r.through(t), "", nil
+		return r, r.through(t), nil
 	}
 	bundler, can := r.driver.(client.Bundler)
 	if !can {
 		r.log("The driver has no way to begin a transaction.")
-		return nil, nil, "", errors.ErrUnsupported
+		return nil, nil, errors.ErrUnsupported
 	}
-	return r, func(m []client.Message, decide func() bool) error { return bundler.Bundle(r.ctx, m, decide) }, "", nil
+	return r, func(m []client.Message, decide func() bool) error { return bundler.Bundle(r.ctx, m, decide) }, nil
 }
 
 func (r *rig) through(t client.Transactor) transact {
