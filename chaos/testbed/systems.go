@@ -18,6 +18,7 @@ import (
 var systems = map[string]func(Options) (system, error){
 	"http":      newBrokerless,
 	"kafka":     newKafka,
+	"nats":      newNATS,
 	"rabbitmq":  newRabbitMQ,
 	"reference": newReference,
 

@@ -10,6 +10,7 @@ import (
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/client/drivers/internal/http"
 	"github.com/brokerlab/brokerlab/client/drivers/internal/kafka"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/nats"
 	"github.com/brokerlab/brokerlab/client/drivers/internal/rabbitmq"
 	"github.com/brokerlab/brokerlab/client/drivers/internal/redis"
 )
@@ -38,6 +39,8 @@ func Open(ctx context.Context, url string) (client.Driver, error) {
 			return nil, fmt.Errorf("%w: credentials in a kafka:// URL", errors.ErrUnsupported)
 		}
 		return kafka.Open(ctx, strings.Split(strings.TrimSuffix(rest, "/"), ","))
+	case "nats":
+		return nats.Open(ctx, rest)
 	case "redis", "redis+sentinel", "redis+cluster":
 		return redis.Open(ctx, url)
 	default:

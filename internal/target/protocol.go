@@ -34,7 +34,7 @@ var schemes = map[string]scheme{
 	"redis://":          {Redis, "6379", "DATABASE"},
 	"redis+sentinel://": {Redis, "26379", "NAME"},
 	"redis+cluster://":  {Redis, "6379", ""},
-	"nats://":           {NATS, "4222", ""},
+	natsScheme:          {NATS, "4222", ""},
 }
 
 // Protocol is what the target speaks. A target file's broker speaks Kafka's.

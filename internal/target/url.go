@@ -15,6 +15,8 @@ import (
 // KafkaScheme starts the URL of a Kafka-protocol cluster.
 const KafkaScheme = "kafka://"
 
+const natsScheme = "nats://"
+
 var (
 	urlScheme   = regexp.MustCompile(`^[a-z][a-z0-9+._-]{0,30}://`)
 	hostAndPort = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.-]*|\[(.+)\])(?::([0-9]+))?$`)
@@ -33,7 +35,36 @@ func parseURL(text string) (string, error) {
 	if _, known := schemes[name]; !known {
 		return "", fmt.Errorf("%s URLs are not supported by this release; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(schemes)), " "))
 	}
-	return urlOf(name, text[len(name):])
+	list, option, hasOption := strings.Cut(text[len(name):], "?")
+	if !hasOption || name != natsScheme || strings.Contains(text, "@") {
+		return urlOf(name, text[len(name):])
+	}
+	url, err := urlOf(name, list)
+	if err != nil {
+		return "", err
+	}
+	option, err = monitorOption(option)
+	if err != nil {
+		return "", err
+	}
+	return url + "?" + option, nil
+}
+
+// monitorOption reads the list of NATS's monitoring ports.
+func monitorOption(option string) (string, error) {
+	const form = "write " + natsScheme + "HOST:PORT,HOST:PORT?monitor=HOST:PORT,HOST:PORT"
+	list, found := strings.CutPrefix(strings.ToLower(option), "monitor=")
+	if !found || strings.Contains(list, "&") {
+		return "", errors.New("has an option other than one monitor list; " + form)
+	}
+	addresses := strings.Split(strings.TrimRight(list, "/, "), ",")
+	for i, address := range addresses {
+		var err error
+		if addresses[i], err = withPort(strings.TrimPrefix(strings.TrimSpace(address), "http://"), "8222"); err != nil {
+			return "", fmt.Errorf("monitor %d of the URL %w; %s", i+1, err, form)
+		}
+	}
+	return "monitor=" + strings.Join(addresses, ","), nil
 }
 
 // urlOf makes a URL of a list of addresses, each with or without the scheme, and perhaps a path.

@@ -15,7 +15,9 @@ import (
 // A replica answers for a leader that is missing, with what little it knows.
 var errLeaderless = errors.New("it has no leader")
 
-func leaderless(cluster *jetstream.ClusterInfo) bool { return cluster != nil && cluster.Name != "" && cluster.Leader == "" }
+func leaderless(cluster *jetstream.ClusterInfo) bool {
+	return cluster != nil && cluster.Name != "" && cluster.Leader == ""
+}
 
 func leaderOf(info *jetstream.StreamInfo) string {
 	if info.Cluster == nil {
