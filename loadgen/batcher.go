@@ -27,7 +27,11 @@ type batcher struct {
 	random     *rand.Rand
 }
 
-type timing struct{ due, began time.Duration }
+// timing is what the meter needs of a send.
+type timing struct {
+	due, began time.Duration
+	bytes      int
+}
 
 // begin reports false if the context ended before a transaction was open.
 func (s *sender) begin(ctx context.Context) bool {

@@ -28,8 +28,10 @@ func (g *Generator) planEnd() {
 	g.conductor.ended, g.conductor.calm = make(chan struct{}), make(chan struct{})
 	g.clock.end.Store(int64(openEnd))
 	if !g.workload.Conducted {
-		g.endAt(g.clock.planned)
 		g.Calm()
+	}
+	if !g.workload.Conducted && g.catchUp == nil {
+		g.endAt(g.clock.planned)
 	}
 }
 
@@ -53,7 +55,7 @@ func (g *Generator) Overdue() time.Duration {
 		return 0
 	}
 	t := g.meter.tally()
-	return max(0, g.clock.now()-schedule{g.workload.Rate}.due(uint64(t.acked+t.failed)))
+	return max(0, g.clock.now()-g.workload.schedule().Due(uint64(t.acked+t.failed)))
 }
 
 // Calm lets Finish drain a Conducted load, once that has ended.

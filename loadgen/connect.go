@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/shape"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -44,11 +45,16 @@ func (g *Generator) connect(ctx context.Context) error {
 func (g *Generator) addSenders(ctx context.Context) error {
 	w := &g.workload
 	shares := divide(w.Topics*w.Producers, MaxClients)
+	var zipf *shape.Zipf
+	if w.KeySkew > 0 {
+		zipf = shape.NewZipf(w.Keys, w.KeySkew)
+	}
 	for i, share := range shares {
 		s := &sender{
 			id: g.newProducerNumber(), share: share, workload: w, clock: g.clock, payloads: g.payloads, meter: g.meter.shard(i),
 			mix: w.mix(), debts: g.debts, held: &g.held, sends: g.history.NewProcess(), completions: g.history.NewProcess(),
 			keys:     rand.New(rand.NewPCG(w.Seed, uint64(i))),
+			composer: newComposer(w, g.payloads, i), zipf: zipf,
 			maxSlots: slotsPerSender(w, len(shares)),
 			freed:    make(chan struct{}, 1),
 		}
@@ -117,7 +123,7 @@ func (g *Generator) addReceivers(ctx context.Context, s *subscription) error {
 		}
 		g.receivers = append(g.receivers, &receiver{
 			consumer: consumer, view: v, clock: g.clock, payloads: g.payloads, reads: g.history.NewProcess(),
-			meter: g.meter.shard(len(g.senders) + len(g.receivers)), delivered: s.backlog.delivered,
+			meter: g.meter.shard(len(g.senders) + len(g.receivers)), delivered: s.backlog.delivered, catchUp: g.catchUp,
 		})
 		g.owners.own(holdings, g.owners.newOwner(len(g.receivers)), from)
 	}

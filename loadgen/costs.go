@@ -10,15 +10,23 @@ import (
 // tracedOvertime is how far past its plan a load that faults prolong is traced.
 const tracedOvertime = 9 * time.Minute
 
-func (w Workload) planned() time.Duration { return w.Warmup + w.Duration }
+// planned leaves out the time that a backlog takes to drain, which nobody knows.
+func (w Workload) planned() time.Duration {
+	if w.Backlog.Messages == 0 {
+		return w.Warmup + w.Duration
+	}
+	return w.Warmup + w.schedule().Due(uint64(w.Backlog.Messages)) + w.Duration
+}
 
 func newTrace(w *Workload) *impact.Trace {
 	shape := impact.Shape{Topics: w.Topics, Partitions: w.Partitions, Longest: w.planned() + tracedOvertime}
-	if paced := (schedule{w.Rate}); w.Rate > 0 {
-		shape.Scheduled = func(t time.Duration) int64 { return int64(paced.before(t)) }
+	if paced := w.schedule(); paced != nil {
+		shape.Uneven = !w.Pace.AlikeEachSecond()
+		shape.Scheduled = func(t time.Duration) int64 { return int64(paced.Before(t)) }
 	}
+	shape.ProducersOnly = w.producersOnly()
 	// A pipeline drops the transfers that it declines.
-	if w.Pipeline == nil {
+	if w.Pipeline == nil && !shape.ProducersOnly {
 		shape.Deliveries = w.Subscriptions
 	}
 	return impact.NewTrace(shape)

@@ -44,7 +44,7 @@ func (g *Generator) addDesk(ctx context.Context, s *subscription) (err error) {
 	}
 	c := g.newGroup(s, cohort{d.Name, s.topics})
 	s.groups, g.groups = append(s.groups, c), append(g.groups, c)
-	for range w.Consumers {
+	for i := 0; i < w.Consumers && !w.hiresLate(); i++ {
 		c.addSeat()
 	}
 	return nil

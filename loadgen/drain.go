@@ -59,7 +59,7 @@ func (g *Generator) awaitCalm(ctx context.Context) {
 // drain lets the subscriptions finish, and returns the ends of every topic.
 // The stages of a pipeline go one by one, since each feeds the next.
 func (g *Generator) drain(ctx context.Context) (ends []history.Position, caughtUp bool, err error) {
-	together := len(g.subscriptions)
+	together := max(1, len(g.subscriptions))
 	if g.bank != nil {
 		together = 1
 	}

@@ -39,6 +39,8 @@ type Measurements struct {
 	Groups       *result.Groups
 	Transactions *result.Transactions
 	Bank         *result.Bank
+	// Backlog is nil unless one was built.
+	Backlog *result.Backlog
 	// Queue is nil outside one.
 	Queue *result.Queue
 	// Doubts are sentences about faults that were asked for and did not happen.
@@ -71,6 +73,9 @@ func (g *Generator) Finish(ctx context.Context) (*Measurements, error) {
 }
 
 func (g *Generator) finishDesks(ctx context.Context) *Measurements {
+	if g.workload.ConsumeAfter {
+		g.hireWorkers()
+	}
 	caughtUp, answering := g.drainDesks(ctx)
 	g.mishaps.stop()
 	g.sampling.stop()
@@ -112,7 +117,9 @@ func (g *Generator) finishLog(ctx context.Context) *Measurements {
 func (g *Generator) endLoad(ctx context.Context) {
 	g.awaitEnd(ctx)
 	g.phase.Store(Draining)
-	g.endLoading()
+	if g.endLoading(); g.catchUp != nil {
+		g.catchUp.following.Wait()
+	}
 
 	sent := make(chan struct{})
 	go func() {
@@ -169,18 +176,24 @@ func (g *Generator) measurements(observed client.Observations) *Measurements {
 	if !g.isStopped() {
 		m.Doubts = g.unmetMishaps()
 	}
-	if g.workload.Groups != nil {
+	if m.Backlog = g.catchUp.result(g.meter); m.Backlog != nil && g.catchUp.doubt != "" && !g.isStopped() {
+		m.Doubts = append(m.Doubts, g.catchUp.doubt)
+	}
+	if g.workload.Groups != nil && !g.workload.producersOnly() {
 		m.Groups = g.counts.ofGroups()
 	}
 	if g.workload.Delivery == history.ExactlyOnce {
 		m.Transactions, m.Uncommitted = g.counts.ofTransactions(), tally.sent-tally.acked
 	}
-	if g.workload.Rate > 0 {
-		m.Unsent = max(0, int64(schedule{g.workload.Rate}.before(end))-tally.sent)
+	var offered uint64
+	if schedule := g.workload.schedule(); schedule != nil {
+		m.Unsent = max(0, int64(schedule.Before(end))-tally.sent)
+		offered = schedule.Before(end) - schedule.Before(m.Warmup)
 	}
 	if seconds := m.Duration.Seconds(); seconds > 0 {
 		m.Throughput.MessagesPerS = float64(tally.ackedInPhase) / seconds
-		m.Throughput.BytesPerS = m.Throughput.MessagesPerS * float64(g.workload.SizeBytes)
+		m.Throughput.BytesPerS = float64(tally.ackedBytesInPhase) / seconds
+		m.Throughput.OfferedPerS = float64(offered) / seconds
 		m.Throughput.ReceivedPerS = float64(tally.receivedInPhase) / seconds
 	}
 	if observed.RawBytes > 0 {

@@ -52,6 +52,9 @@ type Generator struct {
 	debts *debts
 	tasks *taskMeter
 
+	// catchUp is nil unless a backlog is built.
+	catchUp *catchUp
+
 	mishaps   mishaps
 	unhealed  atomic.Int64
 	conductor conductor
@@ -123,8 +126,12 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 		g.debts, g.tasks = &debts{mix: w.mix()}, newTaskMeter(g.clock, w.mix())
 	}
 	g.trace, g.written = newTrace(&w), newDueCounts(&w)
-	g.owners = &owners{clock: g.clock, record: ownership.NewRecord(len(w.routes()))}
+	g.owners = &owners{clock: g.clock, record: ownership.NewRecord(max(1, len(w.routes())))}
 	g.meter = newMeter(g.clock, &w, min(runtime.GOMAXPROCS(0), maxMeterShards), g.trace, g.written)
+	g.catchUp = newCatchUp(&w, g.clock)
+	for _, shard := range g.meter {
+		shard.backlog = g.catchUp.newLatencies()
+	}
 	g.timeline = newTimeline(g.clock, g.meter, &g.workload, &latencyLog{out: latencies})
 	g.alive, g.kill = context.WithCancel(context.Background())
 	if err := g.connect(ctx); err != nil {
@@ -152,6 +159,9 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 	}
 	for _, s := range g.senders {
 		g.sending.start(s.run)
+	}
+	if g.catchUp != nil {
+		g.catchUp.following.Go(g.followBacklog)
 	}
 	g.startMishaps()
 	return g, nil
@@ -181,10 +191,12 @@ func (g *Generator) Hold(held bool) { g.held.Store(held && g.workload.Rate == 0)
 // Phase is a stage of the load, in words fit for a progress line.
 type Phase string
 
-// The phases, in order.
+// The phases. A backlog's two come first in the measured phase.
 const (
 	WarmingUp   Phase = "warming up"
 	Measuring   Phase = "measuring"
+	Building    Phase = "building a backlog"
+	CatchingUp  Phase = "catching up"
 	Draining    Phase = "draining"
 	ReadingBack Phase = "reading back"
 )
@@ -209,6 +221,10 @@ func (g *Generator) Progress() Progress {
 		p.Phase = phase
 	} else if p.Elapsed < g.clock.warmup {
 		p.Phase = WarmingUp
+	} else if u := g.catchUp; u != nil && int64(p.Elapsed) < u.resumedAt.Load() {
+		p.Phase = Building
+	} else if u != nil && int64(p.Elapsed) < u.drainedAt.Load() {
+		p.Phase = CatchingUp
 	}
 	return p
 }

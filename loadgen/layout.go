@@ -24,7 +24,7 @@ func (w Workload) Destinations() int {
 	switch {
 	case w.Pipeline != nil:
 		return int(pipelineTopics)
-	case w.Delivery == history.ExactlyOnce:
+	case w.Delivery == history.ExactlyOnce && w.Subscriptions > 0:
 		return w.Topics + 1
 	default:
 		return w.Topics
@@ -96,9 +96,13 @@ func (w Workload) isolation() client.Isolation {
 	return client.ReadUncommitted
 }
 
+func (w Workload) producersOnly() bool { return w.Subscriptions == 0 || w.ConsumeAfter }
+
 // endToEndUntil says where end-to-end latency stops.
 func (w Workload) endToEndUntil() string {
 	switch {
+	case w.producersOnly():
+		return ""
 	case w.Pipeline != nil:
 		return "a consumer has the transfer from the third topic"
 	case w.isQueue():

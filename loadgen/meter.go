@@ -61,8 +61,8 @@ func newLatencies() latencies { return latencies{newHistograms(), newHistograms(
 // tally counts from the start of the run.
 type tally struct {
 	sent, acked, failed, received int64
-	// These two count only what was observed during the measured phase.
-	ackedInPhase, receivedInPhase int64
+	// These count only what was observed during the measured phase.
+	ackedInPhase, ackedBytesInPhase, receivedInPhase int64
 }
 
 func (t *tally) add(o tally) {
@@ -71,6 +71,7 @@ func (t *tally) add(o tally) {
 	t.failed += o.failed
 	t.received += o.received
 	t.ackedInPhase += o.ackedInPhase
+	t.ackedBytesInPhase += o.ackedBytesInPhase
 	t.receivedInPhase += o.receivedInPhase
 }
 
@@ -85,6 +86,8 @@ type meterShard struct {
 	trace      *impact.Recorder
 	written    tallier
 	partitions partitionWrites
+	// backlog is nil unless one is built.
+	backlog *backlogLatencies
 }
 
 type lagSample struct{ due, lag time.Duration }
@@ -155,6 +158,10 @@ func (s *meterShard) conclude(t timing, outcome history.Outcome, now time.Durati
 	s.tally.acked++
 	if s.clock.measuring(now) {
 		s.tally.ackedInPhase++
+		s.tally.ackedBytesInPhase += int64(t.bytes)
+	}
+	if s.backlog != nil {
+		s.backlog.record(t.due, now-t.due)
 	}
 	s.record(publish, t.due, now-t.due)
 	s.record(publishFromSend, t.due, now-t.began)
@@ -196,6 +203,15 @@ func newMeter(c *clock, w *Workload, shards int, trace *impact.Trace, written *d
 }
 
 func (m meter) shard(client int) *meterShard { return m[client%len(m)] }
+
+// flushWritten brings the backlogs up to date.
+func (m meter) flushWritten() {
+	for _, s := range m {
+		s.mu.Lock()
+		s.written.flush()
+		s.mu.Unlock()
+	}
+}
 
 func (m meter) tally() (t tally) {
 	for _, s := range m {

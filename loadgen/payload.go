@@ -1,6 +1,7 @@
 package loadgen
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/shape"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -33,6 +35,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type payloads struct {
 	// tag tells this run's messages from those of another with the same seed.
 	tag       uint32
+	sizes     shape.Span
 	bodyBytes int
 	bodies    uint64
 	pool      []byte
@@ -40,29 +43,43 @@ type payloads struct {
 
 // newPayloads makes every body beforehand, since random bytes cost more than sending them.
 func newPayloads(w Workload, tag uint32) *payloads {
-	p := &payloads{tag: tag, bodyBytes: w.SizeBytes - stampBytes, bodies: 1}
-	if w.Payload != nil {
-		p.pool = w.Payload[stampBytes:]
-		return p
-	}
-	p.bodies = uint64(max(1, poolBytes/w.SizeBytes))
-	p.pool = make([]byte, int(p.bodies)*p.bodyBytes)
+	p := &payloads{tag: tag, sizes: w.sizeSpan(), bodyBytes: w.SizeBytes - stampBytes, bodies: 1}
 	var seed [32]byte
 	binary.LittleEndian.PutUint64(seed[:], w.Seed)
-	source := rand.NewChaCha8(seed)
-	randomBytes := max(0, p.bodyBytes-int(w.Compressibility*float64(w.SizeBytes)))
-	for i := range int(p.bodies) {
-		_, _ = source.Read(p.pool[i*p.bodyBytes:][:randomBytes]) // It never fails.
+	source := rand.NewChaCha8(seed) // Its Read never fails.
+	switch {
+	case w.Replay != nil:
+	case w.Payload != nil:
+		p.pool = w.Payload[stampBytes:]
+	case w.Sizes != nil:
+		p.pool = make([]byte, poolBytes+p.sizes.Most)
+		_, _ = source.Read(p.pool)
+	default:
+		p.bodies = uint64(max(1, min(poolBytes/w.SizeBytes, cmp.Or(w.PayloadPool, poolBytes))))
+		p.pool = make([]byte, int(p.bodies)*p.bodyBytes)
+		for i := range int(p.bodies) {
+			_, _ = source.Read(p.pool[i*p.bodyBytes:][:randomBytes(w.SizeBytes, w.Compressibility)])
+		}
 	}
 	return p
 }
 
+// randomBytes is how many follow the stamp, before the zeros.
+func randomBytes(size int, compressibility float64) int {
+	return max(0, size-stampBytes-int(compressibility*float64(size)))
+}
+
+// fill is for messages of one size.
 func (p *payloads) fill(value, key []byte, id history.MessageID, due time.Duration) {
+	body := (id.Sequence() + uint64(id.Producer())*p.bodies/MaxClients) % p.bodies
+	copy(value[stampBytes:], p.pool[int(body)*p.bodyBytes:])
+	p.stamp(value, key, id, due)
+}
+
+func (p *payloads) stamp(value, key []byte, id history.MessageID, due time.Duration) {
 	binary.LittleEndian.PutUint32(value[tagAt:], p.tag)
 	binary.LittleEndian.PutUint64(value[idAt:], uint64(id))
 	binary.LittleEndian.PutUint64(value[dueAt:], uint64(due))
-	body := (id.Sequence() + uint64(id.Producer())*p.bodies/MaxClients) % p.bodies
-	copy(value[stampBytes:], p.pool[int(body)*p.bodyBytes:])
 	seal(value, key)
 }
 
@@ -90,7 +107,7 @@ func (p *payloads) read(d *client.Delivery, v history.View, at time.Duration) hi
 
 // identify reports false for anything but an intact message of this run.
 func (p *payloads) identify(value, key []byte) (id history.MessageID, due time.Duration, intact bool) {
-	if len(value) != stampBytes+p.bodyBytes ||
+	if len(value) < p.sizes.Least || len(value) > p.sizes.Most ||
 		binary.LittleEndian.Uint32(value[tagAt:]) != p.tag ||
 		binary.LittleEndian.Uint32(value) != checksum(value, key) {
 		return 0, 0, false

@@ -1,9 +1,9 @@
 package loadgen
 
 import (
-	"math"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/shape"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -45,24 +45,12 @@ func assignments(w Workload) [][]history.Position {
 	return all
 }
 
-// schedule gives each send's time from its index alone, so that neither
-// rounding nor a late send moves the ones after it.
-type schedule struct{ rate float64 }
-
-func (s schedule) due(index uint64) time.Duration {
-	return time.Duration(float64(index) * float64(time.Second) / s.rate)
-}
-
-// before counts the sends that are due before t.
-func (s schedule) before(t time.Duration) uint64 {
-	n := uint64(math.Ceil(t.Seconds() * s.rate))
-	for n > 0 && s.due(n-1) >= t {
-		n--
+// schedule is for one goroutine. A flat-out load has none, and gets nil.
+func (w *Workload) schedule() *shape.Schedule {
+	if w.Rate == 0 {
+		return nil
 	}
-	for s.due(n) < t {
-		n++
-	}
-	return n
+	return shape.NewSchedule(w.Pace, w.Rate, w.Warmup, w.Duration, w.Seed)
 }
 
 // blame splits a sender's lateness between the broker and the generator. All

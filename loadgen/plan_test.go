@@ -49,18 +49,6 @@ func TestEveryPartitionHasOneConsumer(t *testing.T) {
 	}
 }
 
-func TestTheScheduleNeitherDriftsNorMiscounts(t *testing.T) {
-	for _, c := range []struct {
-		rate float64
-		over time.Duration
-		want uint64
-	}{{50_000, 12 * time.Second, 600_000}, {3, time.Second, 3}, {0.1, 25 * time.Second, 3}, {30_000, 24 * time.Hour, 2_592_000_000}, {7, 0, 0}} {
-		if got := (schedule{c.rate}).before(c.over); got != c.want {
-			t.Errorf("%v a second for %v makes %d messages, want %d", c.rate, c.over, got, c.want)
-		}
-	}
-}
-
 func TestLatenessIsBlamedOnWhoeverCausedIt(t *testing.T) {
 	var b blame
 	if got := b.ownLag(time.Second); got != time.Second {

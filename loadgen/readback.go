@@ -79,15 +79,20 @@ func (g *Generator) finishedWith(ctx context.Context) ([]history.Position, error
 			}
 		}
 	}
-	if g.bank != nil || g.workload.Delivery != history.ExactlyOnce {
+	transactional, unread := g.workload.Delivery == history.ExactlyOnce, len(g.subscriptions) == 0
+	if g.bank != nil || !transactional && !unread {
 		return limits, nil
 	}
-	// Only the read-back reads the output.
+	// Only the read-back reads the output or, without subscriptions, anything.
 	ctx, cancel := context.WithTimeout(ctx, g.workload.Drain)
 	defer cancel()
-	ends, err := g.transactions.StableEnds(ctx)
+	findEnds := g.log.Ends
+	if transactional {
+		findEnds = g.transactions.StableEnds
+	}
+	ends, err := findEnds(ctx)
 	for _, end := range ends {
-		if i := g.readBack.index(end); i >= 0 && int(end.Topic) == g.workload.Topics {
+		if i := g.readBack.index(end); i >= 0 && (unread || int(end.Topic) == g.workload.Topics) {
 			limits[i] = end
 		}
 	}

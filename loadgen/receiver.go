@@ -26,6 +26,7 @@ type receiver struct {
 	// meter and delivered are nil for the read-back, which is not timed.
 	meter     *meterShard
 	delivered *dueCounts
+	catchUp   *catchUp
 	// limits, if set, holds for each partition the offset from which deliveries are ignored.
 	limits []history.Position
 	// audit, if set, is shown each intact message.
@@ -38,6 +39,7 @@ type receiver struct {
 func (r *receiver) run(ctx context.Context) {
 	deliveries := make([]client.Delivery, receiveBatch)
 	for ctx.Err() == nil {
+		r.catchUp.await(ctx)
 		n, err := r.consumer.Receive(ctx, deliveries)
 		r.record(deliveries[:n], r.clock.now())
 		if settler, settles := r.consumer.(client.Settler); settles && n > 0 && err == nil {

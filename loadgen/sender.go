@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/shape"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
 	"github.com/brokerlab/brokerlab/loadgen/internal/tasks"
@@ -35,6 +36,9 @@ type sender struct {
 	workload *Workload
 	clock    *clock
 	payloads *payloads
+	// composer is nil where messages have one size, and zipf unless keys are skewed.
+	composer *composer
+	zipf     *shape.Zipf
 	mix      tasks.Mix
 	debts    *debts
 	meter    *meterShard
@@ -87,7 +91,7 @@ func slotsPerSender(w *Workload, senders int) int {
 func (s *sender) run(ctx context.Context) {
 	defer s.settle()
 	defer s.flushLags()
-	paced, schedule := s.workload.Rate > 0, schedule{s.workload.Rate}
+	paced, schedule := s.workload.Rate > 0, s.workload.schedule()
 	if s.batcher != nil {
 		s.abortIfOwed(ctx)
 	}
@@ -96,7 +100,7 @@ func (s *sender) run(ctx context.Context) {
 		index, round, role := s.share.turn(n)
 		due := now
 		if paced {
-			due = schedule.due(index)
+			due = schedule.Due(index)
 		}
 		if b := s.batcher; b != nil && b.txn != 0 && max(now, due) >= b.closeAt {
 			s.commit()
@@ -117,8 +121,8 @@ func (s *sender) run(ctx context.Context) {
 				due = now
 			}
 		}
-		if s.send(round, role, due, now); s.batcher != nil {
-			s.batcher.held = append(s.batcher.held, timing{due, now})
+		if bytes := s.send(round, role, due, now); s.batcher != nil {
+			s.batcher.held = append(s.batcher.held, timing{due, now, bytes})
 		}
 		if s.lags = append(s.lags, lagSample{due, s.blame.ownLag(now - due)}); len(s.lags) == maxLagSamples {
 			s.flushLags()
@@ -150,6 +154,8 @@ func (s *sender) keyFor(round uint64, role int) uint64 {
 	switch keys := uint64(s.workload.Keys); {
 	case keys == 0:
 		return 0
+	case s.zipf != nil:
+		return s.zipf.Draw(s.keys)
 	case s.workload.RandomKeys:
 		return 1 + s.keys.Uint64N(keys)
 	default:
@@ -157,7 +163,7 @@ func (s *sender) keyFor(round uint64, role int) uint64 {
 	}
 }
 
-func (s *sender) send(round uint64, role int, due, now time.Duration) {
+func (s *sender) send(round uint64, role int, due, now time.Duration) (valueBytes int) {
 	slot := s.spare[len(s.spare)-1]
 	s.spare = s.spare[:len(s.spare)-1]
 	id, priority := s.mix.Identify(s.id, s.sequence)
@@ -169,14 +175,14 @@ func (s *sender) send(round uint64, role int, due, now time.Duration) {
 		if s.workload.replays() {
 			slot.key = appendKey(slot.key[:0], accountKey(transfer.From))
 		}
-		s.payloads.fill(slot.value, slot.key, slot.id, due)
+		s.fill(slot, round, role)
 		transfer.Put(slot.value[stampBytes:])
 		seal(slot.value, slot.key)
 	} else {
 		if keyNumber := s.keyFor(round, role); keyNumber != 0 {
 			slot.key = appendKey(slot.key[:0], keyNumber)
 		}
-		s.payloads.fill(slot.value, slot.key, slot.id, due)
+		s.fill(slot, round, role)
 	}
 	topic := int32(role % s.workload.Topics)
 	e := history.Event{Kind: history.Send, At: now, Msg: slot.id, Pos: history.Position{Topic: topic, Offset: history.NoOffset}}
@@ -185,6 +191,16 @@ func (s *sender) send(round uint64, role int, due, now time.Duration) {
 	}
 	s.sends.Record(&e)
 	s.producer.Send(slot.token, client.Message{Destination: topic, Key: slot.key, Value: slot.value, ID: uint64(id) + 1, Priority: priority})
+	return len(slot.value)
+}
+
+func (s *sender) fill(slot *slot, round uint64, role int) {
+	if s.composer == nil {
+		s.payloads.fill(slot.value, slot.key, slot.id, slot.due)
+		return
+	}
+	slot.value = s.composer.compose(slot.value, round*uint64(s.share.total)+uint64(role))
+	s.payloads.stamp(slot.value, slot.key, slot.id, slot.due)
 }
 
 // prepare gets a spare slot, and a transaction if need be, or reports that the context ended first.
@@ -222,7 +238,10 @@ func (s *sender) takeFree() bool {
 	defer s.mu.Unlock()
 	s.spare, s.free = s.free, s.spare
 	if len(s.spare) == 0 && len(s.slots) < s.maxSlots {
-		slot := &slot{token: uint32(len(s.slots)), value: make([]byte, s.workload.SizeBytes)}
+		slot := &slot{token: uint32(len(s.slots))}
+		if s.composer == nil {
+			slot.value = make([]byte, s.workload.SizeBytes)
+		}
 		s.slots, s.spare = append(s.slots, slot), append(s.spare, slot)
 	}
 	return len(s.spare) > 0
@@ -243,7 +262,7 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 	if outcome != history.OK {
 		s.debts.forgive(slot.id)
 	}
-	s.meter.completed(timing{slot.due, slot.began}, at, outcome, s.batcher != nil, now)
+	s.meter.completed(timing{slot.due, slot.began, len(slot.value)}, at, outcome, s.batcher != nil, now)
 	// What a crash cut off says nothing about the broker.
 	if outcome != history.OK && s.batcher == nil && (s.diedAt == 0 || slot.began > s.diedAt) {
 		s.firstErr = cmp.Or(s.firstErr, err)

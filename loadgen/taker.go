@@ -160,7 +160,7 @@ func (t *taker) take(batch []client.Delivery, now time.Duration) {
 			t.g.tasks.redelivered(a.Dropped, now-a.DroppedAt)
 		}
 	}
-	if t.sub.backlog.delivered.add(t.dues); t.g.bank == nil {
+	if t.sub.backlog.delivered.add(t.dues); t.g.bank == nil && !t.g.workload.ConsumeAfter {
 		t.meter.received(t.dues, now)
 	}
 }

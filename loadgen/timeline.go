@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/internal/shape"
 )
 
 const (
@@ -20,6 +21,7 @@ type timeline struct {
 	meter    meter
 	log      *latencyLog
 	workload *Workload
+	schedule *shape.Schedule
 	// backlogs has one for each subscription.
 	backlogs []backlog
 
@@ -35,7 +37,7 @@ type timeline struct {
 }
 
 func newTimeline(c *clock, m meter, w *Workload, log *latencyLog) *timeline {
-	return &timeline{workload: w, clock: c, meter: m, log: log, spare: newLatencies(), merged: newLatencies(), totals: newHistograms()}
+	return &timeline{workload: w, schedule: w.schedule(), clock: c, meter: m, log: log, spare: newLatencies(), merged: newLatencies(), totals: newHistograms()}
 }
 
 // run ends with a last, shorter interval, which takes whatever is left.
@@ -98,8 +100,8 @@ func (t *timeline) sampleBacklogs() (first []int64, largest int64) {
 
 // due counts from the start, and includes the messages that a full buffer keeps from being sent.
 func (t *timeline) due(now tally, at time.Duration) int64 {
-	if rate := t.workload.Rate; rate > 0 {
-		return int64(schedule{rate}.before(min(at, t.clock.loadEnd())))
+	if t.schedule != nil {
+		return int64(t.schedule.Before(min(at, t.clock.loadEnd())))
 	}
 	return now.sent
 }

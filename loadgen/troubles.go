@@ -39,6 +39,13 @@ func (g *Generator) caveats(ends []history.Position) (caveats []string) {
 		caveats = append(caveats, fmt.Sprintf("Only %s of %s partitions got a message. Send more, or use more keys or the round-robin partitioner.",
 			units.FormatCount(int64(used)), units.FormatCount(int64(len(ends)))))
 	}
+	if u := g.catchUp; u != nil && u.figures.Drained && u.figures.DrainS < briefDrain.Seconds() {
+		caveats = append(caveats, "The backlog drained too soon for its rate to mean much, since it is read every 10 ms and a consumer may have fetched ahead. Ask for a larger one.")
+	}
+	if g.workload.ConsumeAfter {
+		caveats = append(caveats, "A queue has no log to read back, so workers emptied it after the load, and the checks go by what they were given. "+
+			"Where the system stored each message, and delivery under load, were not checked.")
+	}
 	var blocked time.Duration
 	for _, s := range g.senders {
 		blocked += s.blame.blocked

@@ -116,6 +116,7 @@ func (w *worker) noteTrouble(err error) {
 
 func (w *worker) Receive(_ context.Context, into []client.Delivery) (int, error) {
 	waiting := w.seat.staying
+	w.g.catchUp.await(waiting)
 	if err := waiting.Err(); err != nil {
 		w.end()
 		return 0, err

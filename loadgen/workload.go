@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/shape"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
 )
@@ -35,6 +36,7 @@ type Workload struct {
 
 	// Rate is in messages a second over all topics. Zero means flat out.
 	Rate             float64
+	Pace             shape.Pace
 	Warmup, Duration time.Duration
 	// Conducted has the load go on past its duration until Generator.EndAfter is
 	// called, and has its drain wait for Generator.Calm.
@@ -45,16 +47,30 @@ type Workload struct {
 	// Drain is how long to wait without progress, once the load has ended.
 	Drain time.Duration
 
+	// Backlog needs a constant rate, and a log or a queue.
+	Backlog Backlog
+	// ConsumeAfter keeps a queue's workers away until the load has ended, and takes no
+	// figures from them. On a log, a load of producers only has no Subscriptions.
+	ConsumeAfter bool
+
 	// SizeBytes is the size of each value, of which the first 24 bytes identify it.
+	// With Sizes or Replay, which give each value its own, it is their mean.
 	SizeBytes int
+	Sizes     shape.Sizes
+	// Replay's lines are sent in turn, each behind those 24 bytes.
+	Replay *shape.Replay
 	// Compressibility is the share of each generated value that is zeros.
 	Compressibility float64
 	// Payload, if set, has SizeBytes bytes and is sent instead of generated ones.
 	Payload []byte
+	// PayloadPool, if set, bounds the distinct bodies that are generated.
+	PayloadPool int
 	// Keys is the number of distinct keys, taken in turn or at random. Zero means none.
 	Keys       int
 	RandomKeys bool
-	Seed       uint64
+	// KeySkew, if set, draws them from a Zipf distribution with this exponent.
+	KeySkew float64
+	Seed    uint64
 
 	// BufferBytes bounds one producer's unacknowledged messages.
 	BufferBytes int
@@ -113,21 +129,26 @@ const (
 )
 
 // MaxMessageBytes is the most that a key and a value take together.
-func (w Workload) MaxMessageBytes() int {
+func (w Workload) MaxMessageBytes() int { return w.sizeSpan().Most + w.keyBytes() }
+
+// MeanMessageBytes is the most that they take on average.
+func (w Workload) MeanMessageBytes() int { return w.SizeBytes + w.keyBytes() }
+
+func (w Workload) keyBytes() int {
 	if w.Keys == 0 && w.Pipeline == nil {
-		return w.SizeBytes
+		return 0
 	}
-	return w.SizeBytes + maxKeyBytes
+	return maxKeyBytes
 }
 
 func (w Workload) validate() error {
 	switch {
-	case min(w.Topics, w.Partitions, w.Producers, w.Subscriptions, w.Consumers) < 1:
-		return errors.New("a workload needs at least one topic, partition, producer, subscription and consumer")
+	case min(w.Topics, w.Partitions, w.Producers, w.Consumers) < 1 || w.Subscriptions < 0 || w.Subscriptions == 0 && !w.replays():
+		return errors.New("a workload needs at least one topic, partition, producer and consumer and, outside a log, a subscription")
 	case w.Producers > MaxClients || w.Subscriptions*w.Consumers > MaxClients:
 		return fmt.Errorf("a topic can have at most %d producers and as many consumers", MaxClients)
-	case w.SizeBytes < stampBytes:
-		return fmt.Errorf("a message needs %d bytes for its identity, and the size is %d", stampBytes, w.SizeBytes)
+	case w.sizeSpan().Least < stampBytes:
+		return fmt.Errorf("a message needs %d bytes for its identity, and the size is %d", stampBytes, w.sizeSpan().Least)
 	case w.Payload != nil && len(w.Payload) != w.SizeBytes:
 		return fmt.Errorf("the payload has %d bytes, and the size is %d", len(w.Payload), w.SizeBytes)
 	case !(w.Compressibility >= 0 && w.Compressibility <= 1):
@@ -135,7 +156,24 @@ func (w Workload) validate() error {
 	case !(w.Rate >= 0) || w.Keys < 0 || w.Warmup < 0 || w.Duration <= 0 || w.Drain <= 0:
 		return errors.New("a workload needs a positive duration and drain, and no negative rate, warm-up or key count")
 	}
-	return cmp.Or(w.validatePattern(), w.validateDelivery())
+	return cmp.Or(w.validatePattern(), w.validateDelivery(), w.validateShape())
+}
+
+func (w Workload) validateShape() error {
+	mishaps := w.Crashes + w.Rebalances + w.Zombies
+	switch {
+	case !w.Pace.Valid() || w.Rate == 0 && w.Pace.String() != "":
+		return fmt.Errorf("no schedule has %v messages a second %v", w.Rate, w.Pace)
+	case w.sizesVary() && w.Payload != nil || w.Replay != nil && (w.Sizes != nil || w.Pipeline != nil):
+		return errors.New("a workload has at most one of a payload, sizes and a replay, and a pipeline has no replay")
+	case w.sizeSpan().Mean != w.SizeBytes:
+		return fmt.Errorf("the messages have %d bytes on average, and the size is %d", w.sizeSpan().Mean, w.SizeBytes)
+	case w.ConsumeAfter && !w.isQueue() || (w.ConsumeAfter || w.Subscriptions == 0) && (mishaps > 0 || w.Backlog.Messages > 0):
+		return errors.New("only a queue can be consumed afterwards, and a load of producers only has no crashes, rebalances, zombies or backlog")
+	case w.Backlog.Messages != 0 && (w.Rate == 0 || w.Pace.Varies() || w.Conducted || mishaps > 0 || w.Pipeline != nil || w.Pattern == client.PatternPubSub):
+		return errors.New("a backlog needs a constant rate, a log or a queue, and no faults")
+	}
+	return nil
 }
 
 func (w Workload) validateDelivery() error {
@@ -154,8 +192,8 @@ func (w Workload) validateDelivery() error {
 		return nil
 	case w.Topics != 1 || w.Subscriptions != 1 || w.Keys != 0 || w.Pipeline.Accounts < 2:
 		return errors.New("a pipeline needs one topic, one subscription, no keys and at least two accounts")
-	case w.SizeBytes < stampBytes+bank.TransferBytes:
-		return fmt.Errorf("a transfer needs %d bytes, and the size is %d", stampBytes+bank.TransferBytes, w.SizeBytes)
+	case w.sizeSpan().Least < stampBytes+bank.TransferBytes:
+		return fmt.Errorf("a transfer needs %d bytes, and the size is %d", stampBytes+bank.TransferBytes, w.sizeSpan().Least)
 	}
 	return nil
 }

@@ -183,7 +183,7 @@ func recoveryNote(c *result.Cost) string {
 	case result.TooLate:
 		return "the load ended too soon to judge recovery"
 	default:
-		return "judging recovery needs a fixed rate, and traffic before the first fault"
+		return "judging recovery needs a rate that is alike each second, and traffic before the first fault"
 	}
 }
 

@@ -43,6 +43,9 @@ func writeMarkdown(w io.Writer, r run) error {
 		m.faults(r)
 	}
 	m.labeled("Throughput", strings.Join(r.ThroughputSentences(), " "))
+	if r.Backlog != nil {
+		m.labeled("Backlog", strings.Join(r.CatchUpSentences(), " "))
+	}
 	m.table(r.LatencyTable(), "--:")
 	m.paragraph(strings.Join(r.LatencyNotes(), " "))
 	m.table(r.UsageTable(), "--:")

@@ -54,6 +54,9 @@ func terminalSummary(r run, color bool) string {
 		t.part(p.Label, p.Sentences...)
 	}
 	t.part("Throughput", r.ThroughputSentences()...)
+	if r.Backlog != nil {
+		t.part("Backlog", r.CatchUpSentences()...)
+	}
 	t.latency(r)
 	t.usage(r)
 

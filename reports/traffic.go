@@ -16,9 +16,16 @@ func (r run) Subject() string {
 	if r.FlatOut() {
 		parts = append(parts, "flat out")
 	} else {
-		parts = append(parts, perSecond(r.Load.Rate))
+		parts = append(parts, strings.TrimSpace(perSecond(r.Load.Rate)+" "+r.Load.Shape))
 	}
-	parts = append(parts, format.ExactBytes(int64(r.Load.SizeBytes))+" messages")
+	if r.Load.Sizes == "" {
+		parts = append(parts, format.ExactBytes(int64(r.Load.SizeBytes))+" messages")
+	} else {
+		parts = append(parts, "messages of "+format.Bytes(float64(r.Load.SizeBytes))+" on average")
+	}
+	if r.producersOnly() {
+		parts = append(parts, "producers only")
+	}
 	if r.Load.Acks != "" {
 		parts = append(parts, "acks="+r.Load.Acks)
 	}
@@ -82,7 +89,9 @@ func (r run) ThroughputSentences() []string {
 	}
 	t := r.Throughput
 	received := perSecond(t.ReceivedPerS) + " received"
-	if r.Load.Subscriptions > 1 {
+	if r.producersOnly() {
+		received = "Nothing was consumed during the load"
+	} else if r.Load.Subscriptions > 1 {
 		received += " over " + format.Counted(r.Load.Subscriptions, "subscription")
 	}
 	return []string{
@@ -95,7 +104,13 @@ func (r run) againstRateAsked() string {
 	if r.FlatOut() {
 		return "flat out"
 	}
-	return format.Percent(r.Throughput.MessagesPerS, r.Load.Rate) + " of the " + format.Number(r.Load.Rate) + " asked"
+	asked := " asked"
+	if r.Load.Shape != "" {
+		asked += " on average"
+	}
+	return format.Percent(r.Throughput.MessagesPerS, r.OfferedRate()) + " of the " + format.Number(r.OfferedRate()) + asked
 }
+
+func (r run) producersOnly() bool { return r.Load.Subscriptions == 0 }
 
 func perSecond(rate float64) string { return format.Number(rate) + " msg/s" }

@@ -21,6 +21,8 @@ import (
 
 const (
 	defaultObjective, defaultBound = "end_to_end_p99", "100ms"
+	// producersObjective stands in where nobody consumes.
+	producersObjective = "publish_p99"
 	// A probe is a part of the scenario's own run, within these bounds. The shortest has three intervals.
 	shortestProbe, longestProbe = 750 * time.Millisecond, 15 * time.Second
 	// leastMessages is what a probe must send to say anything.
@@ -92,7 +94,7 @@ func prepare(p Plan) (s *seeker, warnings []string, err error) {
 		return nil, nil, errors.New("the scenario's duration is that of the confirming run, and must be at least that of a probe, " + units.FormatDuration(max(shortestProbe, p.Probe)))
 	}
 	s = &seeker{outline: o}
-	s.confirming, warnings = withObjective(p.Source, o.Thresholds)
+	s.confirming, warnings = withObjective(p.Source, o)
 	s.probing = s.confirming
 	probe := o.Duration
 	// Faults strike at their own times, which a shorter run would not keep.
@@ -118,9 +120,13 @@ func set(key, value string) scenario.Override {
 }
 
 // withObjective leaves only thresholds on latency, since others may be missed by a rate that is too low.
-func withObjective(source scenario.Source, thresholds []string) (_ scenario.Source, warnings []string) {
+func withObjective(source scenario.Source, o scenario.Outline) (_ scenario.Source, warnings []string) {
+	thresholds, objective := o.Thresholds, defaultObjective
+	if o.ProducersOnly {
+		objective = producersObjective
+	}
 	if !slices.ContainsFunc(thresholds, func(name string) bool { return figure.Statistic(name) != "" }) {
-		source = study.With(source, set("expect."+defaultObjective, defaultBound))
+		source = study.With(source, set("expect."+objective, defaultBound))
 	}
 	var ignored []string
 	for _, name := range thresholds {
@@ -145,7 +151,8 @@ func (s *seeker) try(ctx context.Context, next step) (study.Run, error) {
 		source, label, stage = s.confirming, "confirm "+rate, "confirming "+rateText(next.rate)
 	} else if next.rate == 0 {
 		rate, label, stage = "max", "flat out", "probing flat out"
-		// Flat out there is no latency to speak of.
+		// Flat out there is no schedule, and no latency to speak of.
+		source = study.With(source, set("workload.arrivals", "even"))
 		for _, name := range figure.Latencies() {
 			source = study.With(source, set("expect."+name, "none"))
 		}

@@ -69,9 +69,12 @@ func blamesGenerator(reason string) bool {
 func limitOf(r *result.Run, missed []result.Threshold) result.Limit {
 	// The generator is to blame where its own lag is most of a latency that matters.
 	lagging := func(name string) bool { return 2*float64(figure.Lag(r, name)) > figure.Read(r, name).Value }
-	u := r.Usage
+	u, tail := r.Usage, defaultObjective
+	if r.Load.Subscriptions == 0 {
+		tail = producersObjective
+	}
 	switch {
-	case len(missed) > 0 && lagging(missed[0].Name), len(missed) == 0 && lagging("end_to_end_p99"):
+	case len(missed) > 0 && lagging(missed[0].Name), len(missed) == 0 && lagging(tail):
 		return result.GeneratorLimit
 	case u != nil && u.Busy != nil && u.Steal != nil && *u.Busy+*u.Steal > saturated:
 		return result.MachineLimit

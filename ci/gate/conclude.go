@@ -90,7 +90,7 @@ func (g *gate) warnAboutSides() {
 	if !slices.Equal(baseline.Promise, candidate.Promise) {
 		g.Warn("The two sides promise different things, and the weaker promise is usually the faster.")
 	}
-	if rates := figure.Across(g.baseline.Runs, figure.Throughput); len(rates) > 0 && figure.Median(rates) < heldShare*baseline.Load.Rate && len(baseline.Faults) == 0 {
+	if rates := figure.Across(g.baseline.Runs, figure.Throughput); len(rates) > 0 && figure.Median(rates) < heldShare*baseline.OfferedRate() && len(baseline.Faults) == 0 {
 		g.Warn("The baseline did not hold the rate, so its latency is that of a growing queue. Pass a --rate of about 40% of its capacity.")
 	}
 	if g.paired() {

@@ -105,17 +105,17 @@ func (d *diskGuard) read(p loadgen.Progress) (use diskUse, err error) {
 	if r.cluster == nil {
 		return use, nil
 	}
-	copyBytes := int64((r.workload.MaxMessageBytes() + recordOverheadBytes) * r.deployment.Replicas)
+	copyBytes := int64((r.workload.MeanMessageBytes() + recordOverheadBytes) * r.deployment.Replicas)
 	messageBytes := copyBytes * d.copies
 	// What consumers have yet to write for their backlog cannot be held back, so it counts as written.
-	owed := max(0, p.Acked-p.Received/int64(r.workload.Subscriptions)) * (d.copies - 1) * copyBytes
+	owed := max(0, p.Acked-p.Received/int64(max(1, r.workload.Subscriptions))) * (d.copies - 1) * copyBytes
 	use.limit, use.untrimmable = r.spec.Target.DataLimitBytes, d.untrimmable
 	if use.inMemory = d.memoryBytes > 0; use.inMemory {
 		use.limit = min(use.limit, d.memoryBytes)
 	}
 	use.coming = (p.Sent - p.Acked + p.Sent - d.lastSent) * messageBytes
 	use.data = d.walkedBytes + (p.Acked-d.walkedAcked)*messageBytes
-	if left := r.workload.Warmup + r.workload.Duration - p.Elapsed; left > 0 && p.Elapsed > 0 {
+	if left := r.spec.Workload.Length() - p.Elapsed; left > 0 && p.Elapsed > 0 {
 		use.expected = int64(min(float64(p.Acked*messageBytes)*left.Seconds()/p.Elapsed.Seconds(), float64(use.limit)))
 	}
 	d.lastSent = p.Sent
@@ -144,7 +144,7 @@ func (d *diskGuard) kept(p loadgen.Progress) int64 {
 	case w.Replays():
 		return max(0, p.Acked-p.ReadBack)
 	case w.OnQueues():
-		return max(0, p.Acked*int64(w.Subscriptions)-p.Received)
+		return max(0, p.Acked*int64(d.run.workload.Subscriptions)-p.Received)
 	default:
 		return 0
 	}

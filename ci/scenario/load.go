@@ -126,7 +126,7 @@ func (r *run) watch(ctx context.Context, g *loadgen.Generator, disk *diskGuard, 
 				stop(why)
 			}
 			if tick++; tick%int(progressEvery/watchEvery) == 1 {
-				r.progress(Progress{Stage: string(p.Phase), Load: &p, Planned: r.workload.Warmup + r.workload.Duration})
+				r.progress(Progress{Stage: string(p.Phase), Load: &p, Planned: r.spec.Workload.Length()})
 			}
 		}
 	}

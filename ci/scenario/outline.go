@@ -18,6 +18,8 @@ type Outline struct {
 	Search           bool
 	Warmup, Duration time.Duration
 	HasFaults        bool
+	// ProducersOnly means that there is no end-to-end latency.
+	ProducersOnly bool
 	// Thresholds names the figures that are bounded under "expect".
 	Thresholds []string
 	// MinThroughput is the bound of the one that is named "throughput", or zero.
@@ -30,6 +32,7 @@ func (s *Scenario) Outline() Outline {
 	o := Outline{
 		Name: s.spec.Name, Target: cmp.Or(t.Binary, t.System, t.URL, t.File), Launched: s.launches(),
 		Rate: w.Rate, Search: w.Search, Warmup: w.Warmup, Duration: w.Duration, HasFaults: len(s.spec.Faults) > 0,
+		ProducersOnly: w.Subscriptions == 0,
 	}
 	for _, e := range s.spec.Expect {
 		if o.Thresholds = append(o.Thresholds, e.Name); e.Name == figure.Throughput {

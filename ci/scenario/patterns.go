@@ -95,7 +95,7 @@ func (r *run) queueSettings() (settings []result.Setting) {
 // doubtsAboutDeliveries stands in for the read-back. Where loss is allowed, a
 // system that delivered next to nothing would pass.
 func doubtsAboutDeliveries(r *result.Run) []string {
-	arrived, owed := r.Messages.Received, r.Messages.Acked*int64(r.Load.Subscriptions)
+	arrived, owed := r.Messages.Received, r.Messages.Acked*int64(max(1, r.Load.Subscriptions))
 	if r.Queue != nil {
 		arrived -= r.Queue.Redelivered
 	}

@@ -27,19 +27,20 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 		Target: result.Target{Name: cmp.Or(t.System, t.URL, t.File), Nodes: r.deployment.Nodes, Launched: r.launches()},
 		Load: result.Workload{
 			Pattern: w.Pattern, Delivery: w.Delivery, Guard: w.Guard, Durability: w.Durability, NoReadBack: !w.Replays(),
-			Rate: w.Rate, SizeBytes: w.SizeBytes, Topics: w.Topics, Partitions: r.workload.Partitions, Replicas: r.deployment.Replicas,
+			Rate: w.Rate, Shape: w.Pace.String(), SizeBytes: w.SizeBytes, Sizes: sizesOf(w),
+			Topics: w.Topics, Partitions: r.workload.Partitions, Replicas: r.deployment.Replicas,
 			Producers: w.Producers, Subscriptions: w.Subscriptions, Consumers: w.Consumers, Acks: w.Acks, Compression: w.Compression,
 		},
 		Messages: result.Messages{
 			Sent: load.last.Sent, Acked: load.last.Acked, Unknown: load.last.Sent - load.last.Acked,
 			Received: load.last.Received, ReadBack: load.last.ReadBack,
 		},
-		Queue: load.Queue, Groups: load.Groups, Transactions: load.Transactions, Bank: load.Bank, EndToEndUntil: load.EndToEndUntil,
+		Backlog: load.Backlog, Queue: load.Queue, Groups: load.Groups, Transactions: load.Transactions, Bank: load.Bank, EndToEndUntil: load.EndToEndUntil,
 		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline, Ownership: load.Ownership, Skew: load.Skew,
 		Usage:    usageOf(load.usage, load.Warmup, load.Duration),
 		Settings: r.settings(), Versions: r.versions(), Machine: host.Machine(), Command: r.options.Command,
 	}
-	if w.Pattern == spec.PubSub {
+	if w.Pattern == spec.PubSub || w.Subscriptions == 0 && w.Delivery != spec.ExactlyOnce {
 		saved.Load.Delivery = ""
 	}
 	// Elsewhere every confirmation is "all", which would read as a claim about replicas.
@@ -87,15 +88,19 @@ func addCheck(saved *result.Run, report *linearizability.Report) {
 func (r *run) settings() []result.Setting {
 	w := r.spec.Workload
 	payload := fmt.Sprintf("generated, %.4g%% zeros", 100*w.Compressibility)
-	if w.PayloadFile != "" {
-		payload = w.PayloadFile
+	if w.PayloadPool > 0 {
+		payload += ", at most " + units.FormatCount(int64(w.PayloadPool)) + " distinct"
 	}
+	payload = cmp.Or(w.PayloadFile, w.ReplayFile, payload)
 	keys := "none"
 	if w.Accounts > 0 {
 		keys = units.FormatCount(int64(w.Accounts)) + " accounts"
 	}
 	if w.Keys > 0 {
 		keys = units.FormatCount(int64(w.Keys)) + ", " + w.KeyOrder
+	}
+	if w.KeySkew > 0 {
+		keys += " with a skew of " + units.FormatNumber(w.KeySkew)
 	}
 	settings := []result.Setting{
 		{Group: "workload", Name: "pattern", Value: w.Pattern},
@@ -104,8 +109,9 @@ func (r *run) settings() []result.Setting {
 		{Group: "workload", Name: "payload", Value: payload},
 		{Group: "workload", Name: "keys", Value: keys},
 		{Group: "workload", Name: "seed", Value: strconv.FormatUint(r.spec.Seed, 10)},
-		{Group: "producer", Name: "buffer", Value: "at most " + units.FormatBytes(int64(w.BufferBytes))},
 	}
+	settings = append(settings, r.shapeSettings()...)
+	settings = append(settings, result.Setting{Group: "producer", Name: "buffer", Value: "at most " + units.FormatBytes(int64(w.BufferBytes))})
 	settings = append(settings, r.groupSettings()...)
 	for _, s := range r.deployment.Settings {
 		settings = append(settings, result.Setting(s))
@@ -129,6 +135,9 @@ func (r *run) groupSettings() (settings []result.Setting) {
 		settings = append(settings, result.Setting{Group: "group", Name: name, Value: value})
 	}
 	w, groups := r.workload, r.workload.Groups
+	if w.Subscriptions == 0 && w.Delivery != history.ExactlyOnce {
+		return nil
+	}
 	if groups == nil {
 		add("assignment", "fixed, without a group or commits")
 		return settings

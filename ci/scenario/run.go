@@ -174,6 +174,9 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := r.checkBacklogFits(room); err != nil {
+		return err
+	}
 	r.destinations = clientSpecOf(r.spec, r.workload, r.prefix, room)
 	if err := os.WriteFile(filepath.Join(r.dir, scenarioFile), r.YAML(), 0o666); err != nil {
 		return fmt.Errorf("saving the scenario: %w", err)

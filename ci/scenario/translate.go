@@ -51,8 +51,8 @@ func workloadOf(s spec.Scenario, prefix string) (loadgen.Workload, error) {
 	if w.Pattern == spec.Pipeline {
 		load.Pipeline = &loadgen.Pipeline{Accounts: w.Accounts, Guard: guards[w.Guard]}
 	}
-	if w.PayloadFile == "" {
-		return load, nil
+	if err := setShape(&load, w); err != nil || w.PayloadFile == "" {
+		return load, err
 	}
 	var err error
 	if load.Payload, err = os.ReadFile(w.PayloadFile); err != nil {
@@ -120,7 +120,7 @@ func segmentBytesFor(s spec.Scenario, copies int, roomBytes int64) (bytes int64,
 		replicas = min(3, max(1, t.Nodes))
 	}
 	written := math.Inf(1)
-	if w.Rate > 0 {
+	if w.Rate > 0 && w.BacklogBytes == 0 {
 		written = w.Rate * (w.Warmup + w.Duration).Seconds() * float64((w.SizeBytes+recordOverheadBytes)*replicas*copies)
 	}
 	limit := min(t.DataLimitBytes, roomBytes)
@@ -136,7 +136,7 @@ func promiseOf(s spec.Scenario, p history.Promise) history.Promise {
 		p = withAutomaticAcks(p)
 	}
 	switch {
-	case !w.HasGroups() && !w.OnQueues():
+	case !w.OnQueues() && (!w.HasGroups() || w.Subscriptions == 0):
 	case w.Pattern == spec.Pipeline && w.Guard != spec.NoGuard && w.Delivery == spec.AtLeastOnce:
 		p = p.WithDelivery(history.ExactlyOnce)
 	default:

@@ -86,7 +86,7 @@ func doubtsAboutFigures(r *result.Run, maxLag time.Duration) (doubts []string) {
 }
 
 func warningsAboutFigures(r *result.Run, linger time.Duration) (warnings []string) {
-	rate, got := r.Load.Rate, r.Throughput.MessagesPerS
+	rate, got := r.OfferedRate(), r.Throughput.MessagesPerS
 	apart := func(want, got float64) bool {
 		gap := math.Abs(want - got)
 		return gap > want*rateTolerance && gap*r.DurationS > max(minMeasured, want*(inFlightS+linger.Seconds()))
@@ -99,7 +99,7 @@ func warningsAboutFigures(r *result.Run, linger time.Duration) (warnings []strin
 	default:
 		warnings = append(warnings, "The warm-up left a backlog, which raised both the throughput and the latency of the measured phase. Lengthen the warm-up.")
 	}
-	if each := r.Throughput.ReceivedPerS / float64(r.Load.Subscriptions); each < got && apart(got, each) {
+	if each := r.Throughput.ReceivedPerS / float64(r.Load.Subscriptions); r.Load.Subscriptions > 0 && each < got && apart(got, each) {
 		warnings = append(warnings, fmt.Sprintf("Deliveries did not keep up: a subscription got %s of %s messages a second, so this throughput cannot be sustained end to end.",
 			units.FormatCount(int64(each)), units.FormatCount(int64(got))))
 	}

@@ -64,7 +64,7 @@ func describeProgress(p scenario.Progress) string {
 	}
 	line := fmt.Sprintf("%s: %v of %v", p.Stage, l.Elapsed.Truncate(time.Second), p.Planned)
 	if l.Elapsed > p.Planned {
-		line += " and on until the faults are over"
+		line += " and on until the faults or the backlog are over"
 	}
 	if seconds := l.Latest.EndS - l.Latest.StartS; seconds > 0 {
 		line += fmt.Sprintf(", %s msg/s", units.FormatCount(int64(float64(l.Latest.Acked)/seconds)))

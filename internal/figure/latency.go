@@ -60,7 +60,7 @@ func untimedInPhase(r *result.Run) int64 {
 		return Untimed(r)
 	}
 	const roundingError = 1e-3
-	due := int64(math.Ceil(r.Load.Rate*r.DurationS - roundingError))
+	due := int64(math.Ceil(r.OfferedRate()*r.DurationS - roundingError))
 	return min(Untimed(r), max(0, due-r.Latency.Publish.Count))
 }
 

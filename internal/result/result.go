@@ -43,6 +43,8 @@ type Run struct {
 	Groups       *Groups       `json:"groups,omitempty"`
 	Transactions *Transactions `json:"transactions,omitempty"`
 	Bank         *Bank         `json:"bank,omitempty"`
+	// Backlog is nil unless the run built one.
+	Backlog *Backlog `json:"backlog,omitempty"`
 	// Queue is nil in a run without one.
 	Queue      *Queue     `json:"queue,omitempty"`
 	Anomalies  []Anomaly  `json:"anomalies"`
@@ -87,9 +89,13 @@ type Workload struct {
 	NoReadBack bool `json:"no_read_back,omitempty"`
 	// Rate is in messages a second. Zero means flat out, where there is no
 	// schedule and latency runs from the actual send.
-	Rate      float64 `json:"rate"`
-	SizeBytes int     `json:"size_bytes"`
-	Topics    int     `json:"topics"`
+	Rate float64 `json:"rate"`
+	// Shape is empty for a constant, even rate. Otherwise it has the words that follow Rate, which is the peak.
+	Shape string `json:"shape,omitempty"`
+	// SizeBytes is the mean if Sizes says how they vary.
+	SizeBytes int    `json:"size_bytes"`
+	Sizes     string `json:"sizes,omitempty"`
+	Topics    int    `json:"topics"`
 	// Partitions, Producers and Subscriptions are per topic; Consumers is per subscription.
 	Partitions    int `json:"partitions"`
 	Replicas      int `json:"replicas"`
@@ -167,6 +173,8 @@ type Throughput struct {
 	// MessagesPerS and BytesPerS count acknowledgements.
 	MessagesPerS float64 `json:"messages_per_s"`
 	BytesPerS    float64 `json:"bytes_per_s"`
+	// OfferedPerS counts the messages that were due. It is zero flat out.
+	OfferedPerS float64 `json:"offered_per_s,omitempty"`
 	// ReceivedPerS counts deliveries over all subscriptions.
 	ReceivedPerS float64 `json:"received_per_s"`
 	// CompressionRatio is batch bytes after compression over those before, for

@@ -89,7 +89,7 @@ func (a *assessment) worst(slot, leg int) time.Duration {
 // lateness takes the median of each second's worst latency, so that neither a
 // cold start nor one hiccup sets the standard.
 func (a *assessment) lateness(firstFault time.Duration) (late [legs]time.Duration) {
-	if a.shape.Scheduled == nil {
+	if a.shape.Scheduled == nil || a.shape.Uneven {
 		return late
 	}
 	firstFault = min(firstFault, a.loadEnd)
@@ -106,6 +106,11 @@ func (a *assessment) lateness(firstFault time.Duration) (late [legs]time.Duratio
 			if seen && (to >= time.Second || worsts == nil) {
 				worsts = append(worsts, worst)
 			}
+		}
+		if worsts == nil && leg == endToEnd && a.shape.ProducersOnly {
+			// Nobody consumes, so publishing alone decides.
+			late[leg] = late[publish]
+			break
 		}
 		if worsts == nil {
 			return [legs]time.Duration{}

@@ -19,8 +19,11 @@ type Shape struct {
 	Longest time.Duration
 	// Scheduled counts the messages that are due before a time. It is nil flat out.
 	Scheduled func(time.Duration) int64
+	// Uneven means that the rate differs from second to second, so that no latency is the usual one.
+	Uneven bool
 	// Deliveries is how many each acknowledged message is owed, or zero if that varies.
-	Deliveries int
+	Deliveries    int
+	ProducersOnly bool
 }
 
 // Trace is what became of a run's messages, by when they were due.

@@ -13,7 +13,7 @@ var builtinFiles embed.FS
 
 // builtinNames is in the order of the listing. The first is the default.
 var builtinNames = []string{
-	"steady", "flat-out", "fsync", "keyed", "at-most-once", "at-least-once", "exactly-once", "bank", "task-queue", "pubsub",
+	"steady", "flat-out", "fsync", "keyed", "bursts", "backlog", "at-most-once", "at-least-once", "exactly-once", "bank", "task-queue", "pubsub",
 	"failover", "acks-1-loss", "acks-all", "partition", "power-cut", "power-cut-synced", "unclean-election", "clean-election",
 	"lost-ack", "lost-ack-idempotent",
 	"late-commit", "late-commit-fenced", "rolling-restart", "slow-consumer", "scale-consumers", "random-faults",

@@ -83,7 +83,7 @@ func rate(field *float64) codec {
 }
 
 // zeroAs gives the zero value a word of its own, such as "max".
-func zeroAs[T int | float64 | time.Duration](word string, field *T, c codec) codec {
+func zeroAs[T int | int64 | float64 | time.Duration](word string, field *T, c codec) codec {
 	return codec{
 		read: func(text string) error {
 			if _, ok := yamlfile.Match(text, []string{word}); ok {

@@ -154,7 +154,7 @@ func (w Workload) Streams() (topics, readers int) {
 	switch {
 	case w.isPipeline():
 		return 3, 3
-	case w.isTransactional():
+	case w.isTransactional() && w.Subscriptions > 0:
 		// One more topic takes every subscription's output.
 		return w.Topics + 1, w.Subscriptions
 	default:

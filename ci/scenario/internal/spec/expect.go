@@ -61,6 +61,8 @@ func (d *draft) checkExpectations(s *Scenario) error {
 			return written.errorf("is measured only on nodes that brokerlab launches, but the target is a URL; pass --set %s=none", written.key)
 		case (e.Name == figure.Unavailability || e.Name == figure.Recovery) && !disturbed:
 			return written.errorf("is what a fault costs, but the scenario has no faults; pass --set %s=none", written.key)
+		case e.Name == figure.Recovery && !w.Pace.AlikeEachSecond():
+			return written.errorf("needs a usual latency to return to, and this shape has none; pass --shape constant, or --set %s=none", written.key)
 		}
 	}
 	return nil

@@ -44,7 +44,7 @@ func keysOf(s *Scenario) []key {
 		{"target.runtime", "", unlessZero(&t.Runtime, choice(&t.Runtime, testbed.ProcessRuntime, testbed.ContainerRuntime))},
 		{"target.image", "", unlessZero(&t.Image, text(&t.Image))},
 		{"target.binary", "", unlessZero(&t.Binary, text(&t.Binary))},
-		{"target.data_limit", "10GiB", launchOnly(t, size(&t.DataLimitBytes, 64*units.MiB, 1<<50))},
+		{"target.data_limit", "10GiB", launchOnly(t, size(&t.DataLimitBytes, 64*units.MiB, maxDataBytes))},
 		{targetSettings, "", launchOnly(t, settings(&t.Settings))},
 
 		{"workload.pattern", Log, choice(&w.Pattern, Log, Queue, PubSub, Pipeline)},
@@ -56,7 +56,7 @@ func keysOf(s *Scenario) []key {
 		{"workload.partitions", "6", count(&w.Partitions, 1, maxPartitions)},
 		{"workload.replicas", "auto", zeroAs("auto", &w.Replicas, count(&w.Replicas, 1, 32_767))},
 		{"workload.producers", "1", count(&w.Producers, 1, 256)},
-		{"workload.subscriptions", "1", count(&w.Subscriptions, 1, maxConsumers)},
+		{"workload.subscriptions", "1", count(&w.Subscriptions, 0, maxConsumers)},
 		{"workload.consumers", "1", count(&w.Consumers, 1, maxConsumers)},
 		{"workload.assignment", Group, onlyIf(w.takesAssignment, choice(&w.Assignment, Group, Fixed, Queue))},
 		{"workload.assignor", "range", onlyIf(w.HasGroups, choice(&w.Assignor, "range", "round-robin", "sticky", "cooperative-sticky"))},
@@ -68,17 +68,13 @@ func keysOf(s *Scenario) []key {
 		{"workload.aborts", "0", onlyIf(w.isTransactional, bounded(&w.Aborts, units.ParseShare, units.FormatNumber, 0, maxAborts))},
 	}
 	keys = append(keys, queueKeys(w)...)
-	keys = append(keys, []key{
-		{"workload.rate", "20000", orSearch(&w.Search, zeroAs("max", &w.Rate, rate(&w.Rate)))},
+	keys = append(keys, key{"workload.rate", "20000", orSearch(&w.Search, zeroAs("max", &w.Rate, rate(&w.Rate)))})
+	keys = slices.Concat(keys, paceKeys(&w.Pace), backlogKeys(w), []key{
 		{"workload.warmup", "2s", duration(&w.Warmup, 0, maxRun)},
 		{"workload.duration", "10s", duration(&w.Duration, time.Millisecond, maxRun)},
 		{"workload.drain", "30s", duration(&w.Drain, time.Millisecond, maxRun)},
 		{"workload.max_lag", "50ms", duration(&w.MaxLag, time.Microsecond, maxRun)},
-		{"workload.size", "1KiB", size(&w.SizeBytes, minMessageBytes, 64*units.MiB)},
-		{"workload.compressibility", "0", share(&w.Compressibility)},
-		{"workload.payload_file", "", text(&w.PayloadFile)},
-		{"workload.keys", "none", zeroAs("none", &w.Keys, count(&w.Keys, 0, 1_000_000))},
-		{"workload.key_order", "round-robin", choice(&w.KeyOrder, "round-robin", "random")},
+	}, messageKeys(w), []key{
 		{"workload.acks", "all", synonym("-1", "all", choice(&w.Acks, "0", "1", "all"))},
 		{"workload.idempotence", "", boolean(&w.Idempotence)},
 		{"workload.compression", "none", onlyIf(t.isKafka, choice(&w.Compression, "none", "gzip", "snappy", "lz4", "zstd"))},
@@ -93,7 +89,7 @@ func keysOf(s *Scenario) []key {
 		// The schedule that it deals is written in its place, so that a run can be replayed.
 		{"random_faults", "", onlyIf(func() bool { return false }, list(&s.RandomFaults, chaos.Actions()))},
 		{"require", "", list(&s.Require, []Requirement{NoLoss, NoDuplicates, Order, FreshReads})},
-	}...)
+	})
 	return slices.Concat(keys, outcomeKeys(&s.Outcome), expectationKeys(&s.Expect))
 }
 

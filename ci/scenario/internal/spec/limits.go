@@ -102,7 +102,7 @@ func (d *draft) checkRetention(s *Scenario) error {
 	if err != nil {
 		return err
 	}
-	if needed := (s.Workload.Warmup + s.Workload.Duration + readBackAllowance).Milliseconds(); ms != -1 && ms < needed {
+	if needed := (s.Workload.Length() + readBackAllowance).Milliseconds(); ms != -1 && ms < needed {
 		return d.last(timeKey).errorf("%d %s; use -1, or at least %d (the run plus an hour)", ms, harm, needed)
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/brokerlab/brokerlab/internal/shape"
 )
 
 func TestDefaults(t *testing.T) {
@@ -16,7 +18,8 @@ func TestDefaults(t *testing.T) {
 			Pattern: "log", Delivery: "at-least-once", Topics: 1, Partitions: 6, Producers: 1, Subscriptions: 1, Consumers: 1,
 			Assignment: "group", Assignor: "range", CommitInterval: 100 * time.Millisecond,
 			Rate: 20000, Warmup: 2 * time.Second, Duration: 10 * time.Second, Drain: 30 * time.Second, MaxLag: 50 * time.Millisecond,
-			SizeBytes: 1024, KeyOrder: "round-robin", Acks: "all", Idempotence: true, Compression: "none", Partitioner: "sticky",
+			SizeBytes: 1024, MaxSizeBytes: 1024, Pace: shape.Pace{Shape: shape.Constant, Arrivals: shape.Even},
+			KeyOrder: "round-robin", Acks: "all", Idempotence: true, Compression: "none", Partitioner: "sticky",
 			Linger: time.Millisecond, BatchBytes: 1_000_000, BufferBytes: 32 << 20, FetchBytes: 1 << 20,
 		},
 	}
@@ -173,17 +176,17 @@ func TestMalformedScenarios(t *testing.T) {
 func TestLimits(t *testing.T) {
 	const setting = "workload.topic_settings."
 	checkRefusals(t, map[input]string{
-		{set: "workload.size=23"}:         "below the limit of 24B",
-		{set: "workload.size=65MiB"}:      "above the limit of 64MiB",
-		{set: "workload.topics=10001"}:    "limit of 10,000",
-		{set: "workload.producers=257"}:   "limit of 256",
-		{set: "workload.subscriptions=0"}: "limit of 1",
-		{set: "workload.keys=2m"}:         "limit of 1,000,000",
-		{set: "workload.rate=0"}:          "limit of 0.1…max",
-		{set: "workload.duration=7d"}:     "--set workload.duration: …limit of 7 days",
-		{set: "workload.linger=61s"}:      "limit of 1m",
-		{set: "target.data_limit=1MiB"}:   "limit of 64MiB",
-		{set: "workload.buffer_size=100"}: "cannot hold one message",
+		{set: "workload.size=23"}:           "below the limit of 24B",
+		{set: "workload.size=65MiB"}:        "above the limit of 64MiB",
+		{set: "workload.topics=10001"}:      "limit of 10,000",
+		{set: "workload.producers=257"}:     "limit of 256",
+		{set: "workload.subscriptions=257"}: "limit of 256",
+		{set: "workload.keys=2m"}:           "limit of 1,000,000",
+		{set: "workload.rate=0"}:            "limit of 0.1…max",
+		{set: "workload.duration=7d"}:       "--set workload.duration: …limit of 7 days",
+		{set: "workload.linger=61s"}:        "limit of 1m",
+		{set: "target.data_limit=1MiB"}:     "limit of 64MiB",
+		{set: "workload.buffer_size=100"}:   "cannot hold one message",
 
 		{scenario: "workload: {topics: 5000}"}:                                             "s.yaml:1: workload.topics: …limit of 20,000",
 		{scenario: "workload: {consumers: 99}", set: "workload.subscriptions=3"}:           "--set workload.subscriptions: …limit of 256",

@@ -27,10 +27,13 @@ payloadFile: unused
 useRandomizedPayloads: true
 randomBytesRatio: 0.7
 warmupDurationMinute: 3
+randomizedPayloadPoolSize: 9
+consumerBacklogSizeGB: 0.5
+backlogDrainRatio: 0.8
 `}.mustLoad(t, "s.yaml:14: unknown field…did you mean warmupDurationMinutes?")
 	checkEqual(t, got, input{scenario: `name: two topics
 workload: {topics: 2, partitions: 3, producers: 4, subscriptions: 5, consumers: 6, size: 100, rate: 700,
-  warmup: 1m, duration: 8m, keys: 10000, key_order: random, compressibility: 0.3}`}.mustLoad(t))
+  warmup: 1m, duration: 8m, keys: 10000, key_order: random, compressibility: 0.3, payload_pool: 9, backlog: 512MiB, backlog_drain: 80%}`}.mustLoad(t))
 }
 
 func TestWorkloadFileAndFlags(t *testing.T) {
@@ -84,10 +87,10 @@ func TestOpenMessagingRefusals(t *testing.T) {
 	replicated := common + "bootstrap.servers=h\nreplicationFactor: 3\ntopicConfig: |\n  min.insync.replicas=2"
 	const lowerMinimum = "--set workload.topic_settings.min.insync.replicas=1"
 	checkRefusals(t, map[input]string{
-		{scenario: sampleWorkload + "producerRate: 1"}:                       "testDurationMinutes (left out): …--duration",
-		{scenario: sampleWorkload + sampleLoad + "consumerBacklogSizeGB: 1"}: "s.yaml:10: consumerBacklogSizeGB: …limit",
-		{scenario: sampleWorkload + sampleLoad + "keyDistributor: NOKEYS"}:   "did you mean NO_KEY?",
-		{scenario: sampleWorkload + sampleLoad + "Topics: 1"}:                "already set on line 2",
+		{scenario: sampleWorkload + "producerRate: 1"}:                        "testDurationMinutes (left out): …--duration",
+		{scenario: sampleWorkload + sampleLoad + "consumerBacklogSizeGB: 99"}: "s.yaml:10: consumerBacklogSizeGB: …limit of 7 days",
+		{scenario: sampleWorkload + sampleLoad + "keyDistributor: NOKEYS"}:    "did you mean NO_KEY?",
+		{scenario: sampleWorkload + sampleLoad + "Topics: 1"}:                 "already set on line 2",
 
 		{scenario: kafkaDriver}:  "pass it as --driver s.yaml",
 		{driver: sampleWorkload}: "pass it as the scenario",
@@ -136,7 +139,7 @@ func TestUpstreamWorkloadsLoadOrMeetAStatedLimit(t *testing.T) {
 		}
 	}
 	checkEqual(t, tally, map[string]int{
-		"loaded": 102, "loaded with 10,000 partitions": 4, "topics": 25, "consumerBacklogSizeGB": 3,
+		"loaded": 105, "loaded with 10,000 partitions": 4, "topics": 25,
 	})
 }
 

@@ -21,9 +21,10 @@ func (d *draft) resolve() (Scenario, error) {
 	steps := []func(*Scenario) error{
 		d.checkEncoding, d.chooseTarget, d.chooseBinary, d.fitProtocol, d.fitRabbitRate, d.readKeys, d.resolveBinary, d.resolveSettings,
 		d.resolveGuard, d.resolvePattern, d.checkProtocol, d.resolveGroups, d.resolveQueue, d.resolvePipeline, d.resolveTransactions,
+		d.resolvePace, d.resolveKeyOrder, d.resolveSizes, d.resolveReplay,
 		d.resolveIdempotence, d.resolveBuffers, d.resolvePayload,
-		d.resolveNodes, d.checkTotals, d.checkMishaps, d.checkReplicas, d.checkRetention,
-		d.resolveFaults, d.resolveOutcome, d.checkExpectations,
+		d.resolveNodes, d.checkTotals, d.checkMishaps, d.checkReplicas,
+		d.resolveFaults, d.checkProducersOnly, d.resolveBacklog, d.checkRetention, d.resolveOutcome, d.checkExpectations,
 	}
 	for _, step := range steps {
 		if err := step(&s); err != nil {
@@ -109,7 +110,7 @@ func (d *draft) resolveIdempotence(s *Scenario) error {
 
 func (d *draft) resolveBuffers(s *Scenario) error {
 	w := &s.Workload
-	oneMessage := w.SizeBytes + batchOverheadBytes
+	oneMessage := w.MaxSizeBytes + batchOverheadBytes
 	// Kafka's Java client, too, sends a message that overflows a batch by itself.
 	if w.BatchBytes < oneMessage && d.given("workload.batch_size") {
 		d.warnf("%s: raised from %s to %s, to fit one message", d.last("workload.batch_size").place,
@@ -122,7 +123,7 @@ func (d *draft) resolveBuffers(s *Scenario) error {
 	}
 	if w.BufferBytes < oneMessage {
 		return d.last("workload.buffer_size").errorf("%s cannot hold one message of %s; raise it to at least %s",
-			units.ExactBytes(int64(w.BufferBytes)), units.ExactBytes(int64(w.SizeBytes)), units.ExactBytes(int64(oneMessage)))
+			units.ExactBytes(int64(w.BufferBytes)), units.ExactBytes(int64(w.MaxSizeBytes)), units.ExactBytes(int64(oneMessage)))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/chaos"
+	"github.com/brokerlab/brokerlab/internal/shape"
 )
 
 // FormatVersion is the version of the scenario format that this release writes.
@@ -89,7 +90,11 @@ type Workload struct {
 	Rate float64
 	// Search asks for the highest rate that holds, in place of a Rate.
 	Search bool
-	Warmup time.Duration
+	Pace   shape.Pace
+	// BacklogBytes is what the consumers pause for, and BacklogDrain the share of it that they must catch up on.
+	BacklogBytes int64
+	BacklogDrain float64
+	Warmup       time.Duration
 	// Duration is the measured phase, which follows the warm-up.
 	Duration time.Duration
 	// Drain is how long to wait for progress, once the load has ended, before giving up.
@@ -97,15 +102,22 @@ type Workload struct {
 	// MaxLag is the p99 of the generator's own lag beyond which a run is inconclusive.
 	MaxLag time.Duration
 
-	SizeBytes int
+	// SizeBytes is the mean where sizes vary. Sizes is nil unless they are drawn.
+	SizeBytes, MaxSizeBytes int
+	Sizes                   shape.Sizes
 	// Compressibility is the share of each generated payload that is zeros.
 	Compressibility float64
 	// PayloadFile, when set, is the absolute path of a file of SizeBytes bytes.
 	PayloadFile string
+	// PayloadPool bounds the distinct generated bodies, unless it is zero.
+	PayloadPool int
+	// ReplayFile, when set, is the absolute path of a file whose lines are the messages.
+	ReplayFile string
 	// Keys is the number of distinct keys. Zero sends keyless messages.
 	Keys int
-	// KeyOrder is "round-robin" or "random".
+	// KeyOrder is "round-robin", "random" or Zipf, which alone has a KeySkew.
 	KeyOrder string
+	KeySkew  float64
 
 	// Acks is "0", "1" or "all".
 	Acks        string

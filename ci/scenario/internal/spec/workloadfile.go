@@ -45,10 +45,9 @@ var workloadFields = []workloadField{
 	{name: "payloadFile", key: "workload.payload_file"},
 	{name: "randomBytesRatio", key: "workload.compressibility", translate: translateRandomRatio},
 	{name: "useRandomizedPayloads", translate: translateRandomized},
-	{name: "consumerBacklogSizeGB", translate: refuseBacklog},
-	// Generated payloads vary by themselves, and there is no backlog to drain.
-	{name: "randomizedPayloadPoolSize"},
-	{name: "backlogDrainRatio"},
+	{name: "randomizedPayloadPoolSize", key: "workload.payload_pool"},
+	{name: "consumerBacklogSizeGB", key: "workload.backlog", translate: translateBacklog},
+	{name: "backlogDrainRatio", key: "workload.backlog_drain", translate: translateDrainRatio},
 }
 
 func workloadFieldNames() []string {
@@ -165,10 +164,18 @@ func translateRandomized(d *draft, e *entry) error {
 	return err
 }
 
-func refuseBacklog(_ *draft, e *entry) error {
-	gigabytes, err := units.ParseNumber(e.text)
-	if gigabytes > 0 {
-		return fmt.Errorf("a backlog of %s GB is past a limit of this release, which builds none; set it to 0 to run without one", units.FormatNumber(gigabytes))
+func translateBacklog(_ *draft, e *entry) error {
+	gibibytes, err := units.ParseNumber(e.text)
+	if e.text = units.FormatNumber(math.Round(gibibytes * units.GiB)); gibibytes == 0 {
+		e.key = ""
 	}
 	return err
+}
+
+// translateDrainRatio lets a file without a backlog spell the ratio out.
+func translateDrainRatio(d *draft, e *entry) error {
+	if !d.given("workload.backlog") {
+		e.key = ""
+	}
+	return nil
 }
