@@ -32,7 +32,7 @@ func system(address string, pattern client.Pattern, levels ...client.Durability)
 	s := drivertest.System{
 		Open:    func(ctx context.Context) (client.Driver, error) { return Open(ctx, address) },
 		Pattern: pattern, OtherPatterns: []client.Pattern{client.PatternLog, client.PatternQueue, client.PatternPubSub},
-		Keys: true, Headers: true, Durabilities: []client.Durability{client.DurabilityNone},
+		Existing: pattern == client.PatternLog, Keys: true, Headers: true, Durabilities: []client.Durability{client.DurabilityNone},
 	}
 	if pattern != client.PatternPubSub {
 		s.Durabilities = append(s.Durabilities, levels...)

@@ -37,8 +37,8 @@ func check(spec client.Spec) error {
 		return unsupported("NATS has no consumer groups that divide partitions")
 	case spec.Transactions:
 		return unsupported("NATS has no transactions that take in a consumer's progress")
-	case spec.Existing:
-		return unsupported("the NATS driver cannot use existing streams")
+	case spec.Existing && (spec.Pattern != client.PatternLog || spec.Retention > 0):
+		return unsupported("the NATS driver uses existing streams only as logs, and leaves their retention as it is")
 	case spec.Partitions > 1:
 		return unsupported("a NATS stream or subject has no partitions; use more topics")
 	case spec.Compression != "" && spec.Compression != client.NoCompression:
@@ -86,9 +86,13 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 	if err != nil {
 		return deployment, err
 	}
+	obtain := d.createStream
+	if spec.Existing {
+		obtain = d.findStream
+	}
 	for _, name := range spec.Destinations {
 		config.Name, config.Subjects = name, []string{name}
-		info, err := d.createStream(ctx, config)
+		info, err := obtain(ctx, config)
 		if err != nil {
 			return deployment, err
 		}
@@ -129,6 +133,14 @@ func streamConfig(spec client.Spec, nodes int, syncing syncing) (jetstream.Strea
 		c.MaxMsgs, c.Discard = int64(spec.Queue.MaxLength), jetstream.DiscardNew
 	}
 	return c, nil
+}
+
+func (d *driver) findStream(ctx context.Context, want jetstream.StreamConfig) (*jetstream.StreamInfo, error) {
+	info, err := d.streamInfo(ctx, want.Name)
+	if err == nil && (!slices.Equal(info.Config.Subjects, want.Subjects) || info.Config.Retention != want.Retention) {
+		return nil, unsupported("the existing stream %s is not a log: that has its own name as its only subject, and keeps messages by limits", want.Name)
+	}
+	return info, err
 }
 
 func (d *driver) createStream(ctx context.Context, config jetstream.StreamConfig) (*jetstream.StreamInfo, error) {
