@@ -23,6 +23,8 @@ func TestABuiltinKeepsItsOutcomeOnlyOnItsOwnProtocol(t *testing.T) {
 		scenario, target string
 		keeps            bool
 	}{
+		{"sentinel-loss", "redis-sentinel", true},
+		{"sentinel-loss", "reference", false},
 		{"acks-1-loss", "kafka", true},
 		{"acks-1-loss", "redis-sentinel", false},
 	} {
