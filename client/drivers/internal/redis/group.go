@@ -23,12 +23,17 @@ type groupSource struct {
 	// groups are all of the stream's.
 	groups []string
 	// native means that the server hands out abandoned entries by itself, and takes nacks.
-	native    bool
+	native bool
+	// deletes has the server drop an entry once every group has acknowledged it.
+	deletes   bool
 	claimedAt time.Time
 }
 
 func newGroupSource(d *driver, key, subscription string) *groupSource {
-	return &groupSource{key: key, group: subscription, name: rand.Text(), queue: d.Queue, groups: d.Subscriptions, native: d.server.version >= withNack}
+	return &groupSource{
+		key: key, group: subscription, name: rand.Text(), queue: d.Queue, groups: d.Subscriptions,
+		native: d.server.version >= withNack, deletes: d.server.version >= withAckDelete && !d.Existing,
+	}
 }
 
 func (g *groupSource) take(ctx context.Context, l *link, n int, _ bool) (batch []client.Delivery, handles []handle, err error) {
@@ -114,6 +119,9 @@ func about(ctx context.Context, l *link, before []any, handles []handle, after .
 }
 
 func (g *groupSource) ack(ctx context.Context, l *link, handles []handle) error {
+	if g.deletes {
+		return about(ctx, l, []any{"xackdel", g.key, g.group, "acked", "ids", len(handles)}, handles)
+	}
 	return about(ctx, l, []any{"xack", g.key, g.group}, handles)
 }
 

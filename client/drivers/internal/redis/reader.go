@@ -118,9 +118,13 @@ func (c *cursor) retrace(ctx context.Context, l *link) (err error) {
 	return err
 }
 
-// holds takes an entry that was trimmed to have been the same.
+// holds takes an entry that was trimmed to have been the same. It asks for the end
+// first: the other way round, one that is written in between would pass for trimmed.
 func holds(ctx context.Context, l *link, key string, offset int64, hash uint32) (bool, error) {
 	want := idAt(offset)
+	if last, err := lastID(ctx, l, key); err != nil || last.less(want) {
+		return false, err
+	}
 	reply, err := l.Do(ctx, "xrange", key, want.String(), want.String()).Result()
 	if err != nil {
 		return false, err
@@ -128,6 +132,5 @@ func holds(ctx context.Context, l *link, key string, offset int64, hash uint32) 
 	if entries, err := entriesOf(reply); err != nil || len(entries) > 0 {
 		return err == nil && hashOf(entries[0].delivery().Value) == hash, err
 	}
-	last, err := lastID(ctx, l, key)
-	return !last.less(want), err
+	return true, nil
 }

@@ -30,6 +30,7 @@ type version int
 // The versions that brought what the driver uses.
 const (
 	withSequenceIDs   version = 700
+	withAckDelete     version = 802
 	withDeduplication version = 806
 	withNack          version = 808
 )

@@ -14,8 +14,8 @@ const (
 	marksPerRetention = 100
 )
 
-// trimmer frees what a stream need no longer hold: what every group has settled, and
-// what is past its retention. Redis does neither by itself.
+// trimmer frees what a stream need no longer hold: what is past its retention, and
+// what every group has settled without XACKDEL. Redis does neither by itself.
 type trimmer struct {
 	key string
 	// marks say how far the stream reached, and when.
