@@ -81,8 +81,8 @@ func (r *redis) form(ctx context.Context, c *Cluster) error {
 			}
 		}
 	}
-	roles := &redisRoles{r, c}
-	return c.await(ctx, c.plan.nodes[0], func(ctx context.Context, _ dialer) error { return roles.checkSettled(ctx) })
+	roles, goals := &redisRoles{r, c}, replicationGoals{}
+	return c.await(ctx, c.plan.nodes[0], func(ctx context.Context, _ dialer) error { return roles.checkSettled(ctx, goals) })
 }
 
 // introduces gives a node its slots, and has it meet every node before it, which is faster than gossip.

@@ -51,7 +51,8 @@ func (r *redisRoles) Evict(ctx context.Context, evicted []string, healthy func()
 }
 
 func (r *redisRoles) Settle(ctx context.Context) error {
-	return until(ctx, func() error { return r.checkSettled(ctx) })
+	goals := replicationGoals{}
+	return until(ctx, func() error { return r.checkSettled(ctx, goals) })
 }
 
 // agreedPrimary is the one of these nodes that all of them name, and that acts as such.
@@ -110,11 +111,15 @@ func (r *redisRoles) primaryAccordingTo(ctx context.Context, n *member, shard in
 	return address, err
 }
 
-func (r *redisRoles) checkSettled(ctx context.Context) error {
+// replicationGoals holds the offset that a primary had when its replicas were first all online,
+// by its replication id. Under load they may never be level with it, so the goal stays put.
+type replicationGoals map[string]int64
+
+func (r *redisRoles) checkSettled(ctx context.Context, goals replicationGoals) error {
 	for shard := range r.shards {
 		primary, err := r.agreedPrimary(ctx, shard, r.cluster.Nodes())
 		if err == nil {
-			err = r.checkReplicas(ctx, primary, r.cluster.plan.nodes[shard*r.copies:][:r.copies])
+			err = r.checkReplicas(ctx, primary, r.cluster.plan.nodes[shard*r.copies:][:r.copies], goals)
 		}
 		if err != nil {
 			return err
@@ -135,13 +140,16 @@ func (r *redisRoles) checkSettled(ctx context.Context) error {
 	return nil
 }
 
-// checkReplicas wants each to have all that the primary had a moment ago.
-func (r *redisRoles) checkReplicas(ctx context.Context, primary *member, shard []*member) error {
+func (r *redisRoles) checkReplicas(ctx context.Context, primary *member, shard []*member, goals replicationGoals) error {
 	lead, err := redisInfo(ctx, r.cluster, primary, "replication")
 	if err != nil {
 		return fmt.Errorf("asking %s: %w", primary.label, err)
 	} else if lead.OnlineReplicas() < r.copies-1 {
 		return fmt.Errorf("%s has %d of %d replicas online", primary.label, lead.OnlineReplicas(), r.copies-1)
+	}
+	history := lead["master_replid"]
+	if _, set := goals[history]; !set {
+		goals[history] = lead.Number("master_repl_offset")
 	}
 	for _, n := range shard {
 		if n == primary {
@@ -152,7 +160,7 @@ func (r *redisRoles) checkReplicas(ctx context.Context, primary *member, shard [
 			return fmt.Errorf("asking %s: %w", n.label, err)
 		case info["master_link_status"] != "up" || info["master_port"] != portOf(primary.address):
 			return fmt.Errorf("%s does not follow %s", n.label, primary.label)
-		case info.Number("slave_repl_offset") < lead.Number("master_repl_offset"):
+		case info.Number("slave_repl_offset") < goals[history]:
 			return fmt.Errorf("%s is behind %s", n.label, primary.label)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/broker/brokertest"
 	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/internal/testenv"
 )
 
 func findings(t *testing.T, source Source) (dir string, found map[string]result.Support) {
@@ -62,6 +63,12 @@ func TestWithNoBrokerNothingIsKeptAndSendsWait(t *testing.T) {
 	wantFindings(t, "http", map[string]result.Support{
 		"a late subscriber": result.NotOffered, "survives a restart": result.NotOffered, "backpressure": result.Native,
 	})
+}
+
+func TestRedisDeduplicatesThoughNotInALog(t *testing.T) {
+	t.Parallel()
+	testenv.NeedRedis(t)
+	wantFindings(t, "redis", map[string]result.Support{"producer deduplication": result.Native, "retention": result.ByClient})
 }
 
 func TestNoFaultStrikesASystemThatWasNotLaunched(t *testing.T) {

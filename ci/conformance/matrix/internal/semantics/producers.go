@@ -1,6 +1,7 @@
 package semantics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,23 +33,48 @@ func (l *lab) firstOffered(open func(context.Context) (client.Driver, error), wi
 	return r, err
 }
 
+func idempotent(s *client.Spec) { s.Idempotence = true }
+
+// repeatByID tries every storing pattern, since a system may go by ids in only one. It
+// returns the rig that does, or else the first that was offered.
+func (l *lab) repeatByID() (first *rig, deduplicates bool, _ error) {
+	for _, pattern := range l.storing() {
+		spec := specFor(pattern)
+		idempotent(&spec)
+		r, err := l.rig(nouns[pattern]+" with deduplication", spec)
+		if errors.Is(err, errors.ErrUnsupported) {
+			continue
+		} else if err != nil {
+			return nil, false, err
+		}
+		copies, err := r.copiesAfter(func(m []client.Message) error {
+			r.post(r.producer, m)
+			err := r.flush()
+			r.post(r.producer, m)
+			return errors.Join(err, r.flush())
+		})
+		if err != nil {
+			return nil, false, err
+		}
+		if r.log("The application sent a message twice with one id. Copies delivered: %d.", copies); copies == 1 {
+			return r, true, nil
+		}
+		first = cmp.Or(first, r)
+	}
+	if first == nil {
+		return nil, false, errors.ErrUnsupported
+	}
+	return first, false, nil
+}
+
 func deduplication(l *lab) (answer, error) {
-	idempotent := func(s *client.Spec) { s.Idempotence = true }
-	r, err := l.firstOffered(l.target.Open, "deduplication", idempotent)
-	if err != nil {
+	r, byID, err := l.repeatByID()
+	switch {
+	case err != nil:
 		return answer{}, err
-	}
-	copies, err := r.copiesAfter(func(m []client.Message) error {
-		r.post(r.producer, m)
-		err := r.flush()
-		r.post(r.producer, m)
-		return errors.Join(err, r.flush())
-	})
-	if err != nil {
-		return answer{}, err
-	}
-	r.log("The application sent a message twice with one id. Copies delivered: %d.", copies)
-	if copies == 1 {
+	case byID && r.spec.Pattern != l.storing()[0]:
+		return answer{result.Native, "by message id, in " + nouns[r.spec.Pattern]}, nil
+	case byID:
 		return answer{result.Native, "by message id"}, nil
 	}
 	if promise := r.deployment.Promise.NoDuplicates; promise.Waived || slices.Contains(promise.Unless, history.Resend) {
@@ -63,7 +89,8 @@ func deduplication(l *lab) (answer, error) {
 	if r, err = l.firstOffered(instance.Open, "deduplication", idempotent); err != nil {
 		return answer{}, err
 	}
-	if copies, err = r.copiesAfter(func(m []client.Message) error { return r.dropReply(instance.Cluster, m) }); err != nil {
+	copies, err := r.copiesAfter(func(m []client.Message) error { return r.dropReply(instance.Cluster, m) })
+	if err != nil {
 		return answer{}, err
 	}
 	r.log("The reply to a send was dropped, so the client sent it again. Copies delivered: %d.", copies)
