@@ -44,3 +44,10 @@ func TestRabbitMQLowersOnlyARateThatTheUserDidNotWrite(t *testing.T) {
 		}
 	}
 }
+
+func TestQuorumFailoverKeepsWhatItExpects(t *testing.T) {
+	s := loadBuiltin(t, "quorum-failover")
+	if !s.Outcome.Listed() || s.Workload.Replicas != 3 {
+		t.Errorf("got %+v with %d replicas", s.Outcome, s.Workload.Replicas)
+	}
+}

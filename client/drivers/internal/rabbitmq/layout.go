@@ -74,7 +74,7 @@ func checkSpec(spec client.Spec) error {
 	case spec.Transactions:
 		return unsupported("RabbitMQ has no transactions that take messages and offsets together")
 	case spec.Idempotence:
-		return unsupported("RabbitMQ has no idempotence over AMQP: it keeps every message that it is sent")
+		return unsupported("RabbitMQ has no idempotence over AMQP; only its stream protocol deduplicates, and this driver does not speak that")
 	case spec.Compression != client.NoCompression && spec.Compression != "":
 		return unsupported("RabbitMQ has no compression over AMQP")
 	case spec.Queue.Prefetch > maxPrefetch:

@@ -57,9 +57,9 @@ func (l *layout) promise(q rabbitinfo.Queue) history.Promise {
 // keeping says how safe a confirmed message is.
 func (l *layout) keeping(q rabbitinfo.Queue) (history.Guarantee, []string) {
 	majority := len(q.Replicas)/2 + 1
-	where := "on one node"
+	where, survives := "on one node", "a crash"
 	if majority > 1 {
-		where = fmt.Sprintf("on at least %d of %d replicas", majority, len(q.Replicas))
+		where, survives = fmt.Sprintf("on at least %d of %d replicas", majority, len(q.Replicas)), "a crash or a change of leader"
 	}
 	unsynced := []history.Cause{history.PowerCut, history.DiskLoss}
 	switch {
@@ -67,10 +67,10 @@ func (l *layout) keeping(q rabbitinfo.Queue) (history.Guarantee, []string) {
 		return history.Guarantee{Waived: true}, []string{"Nothing is confirmed (acks=0), so any message may be lost."}
 	case q.Type == quorum:
 		return history.Guarantee{Unless: []history.Cause{history.DiskLoss}, Copies: majority},
-			[]string{"A confirmed message is in a quorum queue, synced to disk " + where + ". It survives a crash, a change of leader and a power cut."}
+			[]string{"A confirmed message is in a quorum queue, synced to disk " + where + ". It survives " + survives + ", and a power cut."}
 	case q.Type == stream:
 		return history.Guarantee{Unless: unsynced, Copies: majority},
-			[]string{"A confirmed message is in a stream " + where + ", and survives a crash and a change of leader.",
+			[]string{"A confirmed message is in a stream " + where + ", and survives " + survives + ".",
 				"It is not synced to disk first, so a power cut of that many nodes may lose it."}
 	case q.Durable && l.persistent:
 		return history.Guarantee{Unless: unsynced, Copies: 1},
