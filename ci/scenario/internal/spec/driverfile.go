@@ -76,6 +76,7 @@ var clientProperties = map[string]clientProperty{
 // driverReaders reads a driver file, by the simple name of its driverClass.
 var driverReaders = map[string]func(*draft, *yamlfile.Node) error{
 	"KafkaBenchmarkDriver":    (*draft).readKafkaDriverFile,
+	"NatsBenchmarkDriver":     (*draft).readNATSDriverFile,
 	"RabbitMqBenchmarkDriver": (*draft).readRabbitDriverFile,
 	"RedpandaBenchmarkDriver": (*draft).readKafkaDriverFile,
 	"RedisBenchmarkDriver":    (*draft).readRedisDriverFile,

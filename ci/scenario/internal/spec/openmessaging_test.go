@@ -150,6 +150,8 @@ func TestUpstreamDriversLoadOrAreRefusedByName(t *testing.T) {
 		case strings.Contains(path, "driver-rabbitmq"):
 			checkEqual(t, s.Target, Target{URL: "amqp://localhost:5672"})
 			checkEqual(t, s.Workload.TopicSettings, map[string]string{"queue-type": "quorum", "persistent": "false"})
+		case strings.Contains(path, "driver-nats"):
+			checkEqual(t, s.Target, Target{URL: "nats://localhost:4222"})
 		case strings.Contains(path, "driver-redis"):
 			checkEqual(t, s.Target, Target{URL: "redis://127.0.0.1:6379"})
 		case isKafka != (err == nil):

@@ -31,9 +31,12 @@ type driver struct {
 
 	spec client.Spec
 	// created lists the streams that Teardown deletes.
-	created []string
+	created []jetstream.StreamConfig
 	// leaders are those of the destinations, at Provision.
 	leaders []string
+
+	suspicion     chan struct{}
+	stopRestoring func()
 
 	resent, disconnected atomic.Bool
 }
@@ -48,7 +51,7 @@ func Open(ctx context.Context, address string) (client.Driver, error) {
 	case query != "" && !hasMonitors:
 		return nil, errors.New("the only option of a nats:// URL is monitor=HOST:PORT")
 	}
-	d := &driver{servers: strings.Split(strings.TrimSuffix(hosts, "/"), ",")}
+	d := &driver{servers: strings.Split(strings.TrimSuffix(hosts, "/"), ","), suspicion: make(chan struct{}, 1), stopRestoring: func() {}}
 	if hasMonitors {
 		d.monitors = strings.Split(monitors, ",")
 	}
@@ -77,6 +80,7 @@ func (d *driver) connect(ctx context.Context) (*nats.Conn, error) {
 		nats.ReconnectBufSize(-1),
 		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(4), nats.FlusherTimeout(requestTimeout), nats.ReconnectOnFlusherError(),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+		nats.ReconnectHandler(func(*nats.Conn) { d.suspect() }),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				d.disconnected.Store(true)
@@ -164,7 +168,10 @@ func (d *driver) Observe(ctx context.Context) (seen client.Observations, err err
 	return seen, nil
 }
 
-func (d *driver) Close() { d.conn.Close() }
+func (d *driver) Close() {
+	d.stopRestoring()
+	d.conn.Close()
+}
 
 // persist repeats a request that is safe to repeat, until it gets an answer that will not change.
 func persist(ctx context.Context, try func(context.Context) error) error {

@@ -162,6 +162,7 @@ func (p *producer) hear(m *nats.Msg, now time.Time) {
 	if len(m.Data) == 0 && m.Header.Get(statusHeader) == "503" {
 		// No leader was listening.
 		s.doubtful--
+		p.driver.suspect()
 		return
 	}
 	var ack struct {

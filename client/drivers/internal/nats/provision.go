@@ -100,9 +100,12 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 		describe(&deployment, spec, info.Config, syncing)
 	}
 	if spec.Pattern == client.PatternQueue {
-		err = d.createSubscriptions(ctx, config)
+		if err := d.createSubscriptions(ctx, config); err != nil {
+			return deployment, err
+		}
 	}
-	return deployment, err
+	d.startRestoring()
+	return deployment, nil
 }
 
 func streamConfig(spec client.Spec, nodes int, syncing syncing) (jetstream.StreamConfig, error) {
@@ -151,7 +154,7 @@ func (d *driver) createStream(ctx context.Context, config jetstream.StreamConfig
 	case !errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, err
 	}
-	d.created = append(d.created, config.Name)
+	d.created = append(d.created, config)
 	var info *jetstream.StreamInfo
 	err := persist(ctx, func(ctx context.Context) error {
 		stream, err := d.js.CreateStream(ctx, config)
@@ -166,16 +169,20 @@ func (d *driver) createStream(ctx context.Context, config jetstream.StreamConfig
 	return info, nil
 }
 
+func consumerConfig(name string, queue client.Queue) jetstream.ConsumerConfig {
+	// The server's own MaxDeliver drops a message unseen if its last holder crashes, so workers keep the limit.
+	config := jetstream.ConsumerConfig{Durable: name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: queue.AckWait, MaxAckPending: -1, MaxWaiting: 1 << 14}
+	if queue.AutoAck {
+		config.AckPolicy, config.AckWait, config.MaxAckPending = jetstream.AckNonePolicy, 0, 0
+	}
+	return config
+}
+
 func (d *driver) createSubscriptions(ctx context.Context, stream jetstream.StreamConfig) error {
 	for _, name := range d.spec.Subscriptions {
-		// The server's own MaxDeliver drops a message unseen if its last holder crashes, so workers keep the limit.
-		config := jetstream.ConsumerConfig{Durable: name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: d.spec.Queue.AckWait, MaxAckPending: -1, MaxWaiting: 1 << 14}
-		if d.spec.Queue.AutoAck {
-			config.AckPolicy, config.AckWait, config.MaxAckPending = jetstream.AckNonePolicy, 0, 0
-		}
 		for _, destination := range d.spec.Destinations {
 			if err := persist(ctx, func(ctx context.Context) error {
-				_, err := d.js.CreateConsumer(ctx, destination, config)
+				_, err := d.js.CreateConsumer(ctx, destination, consumerConfig(name, d.spec.Queue))
 				return err
 			}); err != nil {
 				return fmt.Errorf("creating the consumer %s: %w", name, err)
@@ -214,8 +221,9 @@ func describe(deployment *client.Deployment, spec client.Spec, stream jetstream.
 }
 
 func (d *driver) Teardown(ctx context.Context) error {
+	d.stopRestoring()
 	for len(d.created) > 0 {
-		name := d.created[0]
+		name := d.created[0].Name
 		if err := persist(ctx, func(ctx context.Context) error { return d.js.DeleteStream(ctx, name) }); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return fmt.Errorf("deleting the stream %s: %w", name, err)
 		}
