@@ -169,7 +169,7 @@ func timeline(intervals int) []result.Interval {
 	for i := range intervals {
 		all = append(all, result.Interval{
 			StartS: float64(i) / 4, EndS: float64(i+1) / 4,
-			Sent: 5000, Acked: 4960 + random.Int64N(80), Received: 4950 + random.Int64N(100),
+			Due: 5000, Sent: 5000, Acked: 4960 + random.Int64N(80), Received: 4950 + random.Int64N(100),
 			Publish: spread(900), EndToEnd: spread(1200), GeneratorLag: spread(60),
 		})
 	}

@@ -50,6 +50,12 @@ type figure struct {
 	Table table
 }
 
+// titledFigure is one of several in a section.
+type titledFigure struct {
+	Title  string
+	Figure figure
+}
+
 // keyFigure is one of the large numbers at the top of the page.
 type keyFigure struct{ Name, Value, Unit, Note string }
 

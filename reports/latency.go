@@ -92,9 +92,8 @@ func (r run) LatencyNotes() []string {
 		return []string{"No latency was measured."}
 	}
 	var notes []string
-	if slices.ContainsFunc(slices.Concat(rows...), func(cell string) bool { return strings.HasSuffix(cell, thinMark) }) {
-		notes = append(notes, fmt.Sprintf(
-			"%s Fewer than %d samples lie beyond this percentile, so expect it to vary between runs.", thinMark, steadySamples))
+	if note := thinNote(rows); note != "" {
+		notes = append(notes, note)
 	}
 	if r.FlatOut() {
 		notes = append(notes, "This run was flat out, so latency is closed-loop: it runs from the actual send, "+
@@ -113,6 +112,14 @@ func (r run) LatencyNotes() []string {
 			"a consumer can receive a message before its producer has the acknowledgement.")
 	}
 	return notes
+}
+
+// thinNote is empty unless a cell has the mark.
+func thinNote(rows [][]string) string {
+	if !slices.ContainsFunc(slices.Concat(rows...), func(cell string) bool { return strings.HasSuffix(cell, thinMark) }) {
+		return ""
+	}
+	return fmt.Sprintf("%s Fewer than %d samples lie beyond this percentile, so expect it to vary between runs.", thinMark, steadySamples)
 }
 
 func (r run) producersTransact() bool { return r.Load.Delivery == "exactly-once" }

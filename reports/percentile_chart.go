@@ -20,11 +20,16 @@ func (r run) PercentileFigure() figure {
 		{Color: chart.Orange, Stroke: chart.Solid},
 		{Color: chart.Blue, Stroke: chart.Dashed},
 	}
-	c := chart.Chart{Description: "Latency by percentile"}
+	return percentileFigure("Latency by percentile", r.histograms(), styles)
+}
+
+// percentileFigure draws as many of the histograms as there are styles.
+func percentileFigure(description string, histograms []histogram, styles []chart.Series) figure {
+	c := chart.Chart{Description: description}
 	var drawn []histogram
 	var span latencySpan
 	highest, fewest := 0.0, int64(math.MaxInt64)
-	for i, h := range r.histograms() {
+	for i, h := range histograms {
 		if i >= len(styles) || h.Count <= 0 {
 			continue
 		}

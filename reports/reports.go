@@ -50,6 +50,10 @@ func Render(runDir, outDir string) error {
 	if err != nil {
 		return err
 	}
+	return writeFiles(d, outDir)
+}
+
+func writeFiles(d document, outDir string) error {
 	if err := os.MkdirAll(outDir, 0o755); err != nil {
 		return fmt.Errorf("create the report folder: %w", err)
 	}
@@ -72,6 +76,10 @@ func Summary(w io.Writer, runDir string, color bool) error {
 	if err != nil {
 		return err
 	}
+	return writeSummary(w, d, color)
+}
+
+func writeSummary(w io.Writer, d document, color bool) error {
 	if _, err := io.WriteString(w, d.summary(color)); err != nil {
 		return fmt.Errorf("write the summary: %w", err)
 	}

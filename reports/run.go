@@ -16,13 +16,14 @@ type run struct {
 	*result.Run
 	// Files are those that the run folder holds besides the reports.
 	Files []pair
+	dir   string
 }
 
 type pair struct{ Name, Value string }
 
 var companionFiles = []pair{
 	{"result.json", "Everything in this report, for programs."},
-	{"latency.hlog", "The full histograms, as an HdrHistogram interval log."},
+	{latencyLog, "The full histograms, as an HdrHistogram interval log."},
 	{"scenario.yaml", "The scenario as it ran, with every default filled in."},
 	{"history.bin", "The recorded operations that the checks judged."},
 	{"logs/", "The output of the nodes that were launched."},
@@ -43,7 +44,7 @@ func loadRun(dir string) (run, error) {
 		saved.Anomalies[i].Visualization = drawnOnceShown(picture)
 	}
 
-	r := run{Run: saved}
+	r := run{Run: saved, dir: dir}
 	for _, file := range companionFiles {
 		if _, err := os.Stat(filepath.Join(dir, file.Name)); err == nil {
 			r.Files = append(r.Files, file)

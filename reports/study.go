@@ -19,10 +19,12 @@ type study struct {
 	// Table and Notes are the findings, in every format.
 	Table table
 	Notes []string
-	// Plot, Chart and Runs are for the page alone.
-	Plot  *ratioPlot
-	Chart *figure
-	Runs  table
+	// The rest is for the page alone. Ratios is the table behind Plot.
+	Plot     *ratioPlot
+	Ratios   table
+	Sections []section
+	Chart    *figure
+	Runs     table
 	// RunDirs has the folder of each row of Runs, or nothing.
 	RunDirs []string
 	cases   []junitCase

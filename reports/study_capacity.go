@@ -75,8 +75,7 @@ func capacityChart(c *result.Capacity) chart.Chart {
 		if t.Held {
 			series = &held
 		}
-		// A gap after each makes it a dot.
-		series.Points = append(series.Points, chart.Point{X: t.Figures[metric.Throughput], Y: tail}, chart.Point{Gap: true})
+		series.Dot(t.Figures[metric.Throughput], tail)
 		peak, lowest, highest = max(peak, t.Figures[metric.Throughput]), min(lowest, int64(tail)), max(highest, int64(tail))
 	}
 	return chart.Chart{

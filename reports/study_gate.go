@@ -26,7 +26,7 @@ func (s *study) describeGate() {
 		s.addComparison(c)
 	}
 	s.Notes = gateNotes(g)
-	s.Plot = plotRatios(g.Metrics)
+	s.Plot, s.Ratios = plotRatios(g.Metrics), ratioTable(g)
 
 	var names []string
 	for _, c := range g.Metrics {
@@ -41,6 +41,20 @@ func (s *study) describeGate() {
 			}
 		}
 	}
+}
+
+func ratioTable(g *result.Gate) table {
+	t := table{Head: []string{choose(g.Paired, "Pair", "Run")}}
+	for column, c := range g.Metrics {
+		t.Head = append(t.Head, c.Name)
+		for i, ratio := range c.Ratios {
+			if i == len(t.Rows) {
+				t.Rows = append(t.Rows, append([]string{strconv.Itoa(i + 1)}, slices.Repeat([]string{absent}, len(g.Metrics))...))
+			}
+			t.Rows[i][column+1] = orAbsent(ratio, change)
+		}
+	}
+	return t
 }
 
 func sideName(s result.Side) string {
@@ -63,7 +77,7 @@ func gateHeadline(verdict result.Verdict, metrics []result.Comparison) string {
 	}
 }
 
-func (s *study) addComparison(c result.Comparison) {
+func comparisonRow(c result.Comparison) []string {
 	row := []string{c.Name, absent, absent, absent, absent, change(c.Margin), absent, string(c.Verdict)}
 	if c.Ratio > 0 {
 		row[1], row[2], row[3] = figureText(c.Name, c.Baseline), figureText(c.Name, c.Candidate), change(c.Ratio)
@@ -74,6 +88,11 @@ func (s *study) addComparison(c result.Comparison) {
 	if !c.Gated {
 		row[5], row[6], row[7] = absent, absent, "not gated"
 	}
+	return row
+}
+
+func (s *study) addComparison(c result.Comparison) {
+	row := comparisonRow(c)
 	if s.Table.Rows = append(s.Table.Rows, row); !c.Gated {
 		return
 	}

@@ -63,34 +63,31 @@ func (r run) spreadFigure(description string, color chart.Color, drawn spreadOf,
 // ThroughputFigure draws the rates over time. Its table has the exact counts.
 func (r run) ThroughputFigure() figure {
 	acked := r.ackedWord()
-	t := table{Head: []string{"Seconds", "offered", acked, "received", "errors"}}
+	t := table{Head: []string{"Seconds", "offered", "sent", acked, "received", "errors"}}
 	for _, i := range r.Timeline {
 		t.Rows = append(t.Rows, []string{
-			intervalName(i), format.Count(i.Sent), format.Count(i.Acked), format.Count(i.Received), format.Count(i.Errors),
+			intervalName(i), format.Count(i.Due), format.Count(i.Sent), format.Count(i.Acked), format.Count(i.Received), format.Count(i.Errors),
 		})
 	}
 
-	// In a healthy run the first three coincide, so each must show through the next.
+	// In a healthy run the first four coincide, so each must show through the next.
 	series := []chart.Series{
 		{Name: "offered", Color: chart.Gray, Stroke: chart.Wide},
+		{Name: "sent", Color: chart.Ink, Stroke: chart.Faint},
 		{Name: acked, Color: chart.Blue, Stroke: chart.Solid},
 		{Name: "received", Color: chart.Orange, Stroke: chart.Dashed},
 		{Name: "errors", Color: chart.Purple, Stroke: chart.Solid},
 	}
-	peak := r.Load.Rate
+	var peak float64
 	for _, i := range withoutSliver(r.Timeline) {
 		if length(i) <= 0 {
 			continue
 		}
-		for line, count := range []int64{i.Sent, i.Acked, i.Received, i.Errors} {
+		for line, count := range []int64{i.Due, i.Sent, i.Acked, i.Received, i.Errors} {
 			rate := float64(count) / length(i)
 			series[line].Points = append(series[line].Points, chart.Point{X: middle(i), Y: rate})
 			peak = max(peak, rate)
 		}
-	}
-	if !r.FlatOut() && len(r.Timeline) > 0 {
-		series = append(series, chart.Series{Name: "rate asked", Color: chart.Ink, Stroke: chart.Dotted,
-			Points: []chart.Point{{Y: r.Load.Rate}, {X: r.WarmupS + r.DurationS, Y: r.Load.Rate}}})
 	}
 	return figure{r.timeChart("Throughput over time", chart.Rate("Messages a second", peak), series...), t}
 }
@@ -104,6 +101,7 @@ func withoutSliver(timeline []result.Interval) []result.Interval {
 	}
 	joined, sliver := timeline[n-2], timeline[n-1]
 	joined.EndS = sliver.EndS
+	joined.Due += sliver.Due
 	joined.Sent += sliver.Sent
 	joined.Acked += sliver.Acked
 	joined.Received += sliver.Received
@@ -141,4 +139,6 @@ func length(i result.Interval) float64 { return i.EndS - i.StartS }
 
 func middle(i result.Interval) float64 { return (i.StartS + i.EndS) / 2 }
 
-func intervalName(i result.Interval) string { return fmt.Sprintf("%.2f–%.2f", i.StartS, i.EndS) }
+func intervalName(i result.Interval) string { return spanName(i.StartS, i.EndS) }
+
+func spanName(fromS, toS float64) string { return fmt.Sprintf("%.2f–%.2f", fromS, toS) }

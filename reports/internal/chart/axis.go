@@ -7,7 +7,7 @@ import (
 	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
 
-// Axis maps values to positions. Make one with Seconds, Rate, Latency or Tail.
+// Axis maps values to positions. Its zero value is of use only beside Lanes.
 type Axis struct {
 	Title string
 
@@ -35,11 +35,42 @@ func Seconds(title string, end float64) Axis {
 }
 
 // Rate is a linear axis from zero to a round number above peak.
-func Rate(title string, peak float64) Axis {
-	peak = min(max(peak, 1), math.MaxInt64)
+func Rate(title string, peak float64) Axis { return Amount(title, max(peak, 1)) }
+
+// Amount is Rate for what may be a small fraction.
+func Amount(title string, peak float64) Axis {
+	peak = min(max(peak, 0.05), math.MaxInt64)
 	step := roundStep(peak / 5)
 	return linear(title, (math.Floor(peak/step)+1)*step, step, compact)
 }
+
+// Change is a linear axis of percentages that spans zero and two others.
+func Change(title string, lowest, highest float64) Axis {
+	lowest, highest = max(min(lowest, 0), -100), min(max(highest, 1), 1e6)
+	step := roundStep((highest - lowest) / 5)
+	first, last := math.Floor(lowest/step), math.Floor(highest/step)+1
+	a := Axis{Title: title, low: first * step, high: last * step, scale: unscaled}
+	for i := first; i <= last; i++ {
+		label := format.Number(i*step) + "%"
+		if i > 0 {
+			label = "+" + label
+		}
+		a.ticks = append(a.ticks, tick{i * step, label})
+	}
+	return a
+}
+
+// Places is an axis with a place for each name, at 0, 1, 2 and so on. It labels as many as fit.
+func Places(title string, names []string) Axis {
+	const maxLabels = 12
+	a := Axis{Title: title, low: -0.5, high: float64(max(len(names), 1)) - 0.5, scale: unscaled}
+	for i := 0; i < len(names); i += int(roundStep(max(1, float64(len(names))/maxLabels))) {
+		a.ticks = append(a.ticks, tick{float64(i), names[i]})
+	}
+	return a
+}
+
+func unscaled(v float64) float64 { return v }
 
 // Latency is a logarithmic axis that spans two latencies in microseconds.
 // Zero has no logarithm, so it is drawn at 1 µs.
@@ -81,7 +112,7 @@ func nines(percentile float64) float64 {
 }
 
 func linear(title string, high, step float64, label func(float64) string) Axis {
-	a := Axis{Title: title, high: high, scale: func(v float64) float64 { return v }}
+	a := Axis{Title: title, high: high, scale: unscaled}
 	for i := range int(high/step+1e-9) + 1 {
 		value := float64(i) * step
 		a.ticks = append(a.ticks, tick{value, label(value)})

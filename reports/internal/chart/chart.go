@@ -1,4 +1,4 @@
-// Package chart owns line charts and lanes as inline SVG. It knows nothing about runs.
+// Package chart owns line charts, columns, heatmaps and lanes as inline SVG. It knows nothing about runs.
 //
 // The outer SVG has no viewBox: labels are placed in percent and keep their
 // size at any width, while the lines stretch in a nested SVG. Colors and
@@ -19,7 +19,10 @@ type Chart struct {
 	Description string
 	X, Y        Axis
 	Series      []Series
+	Fills       []Fill
 	Bands       []Band
+	// Short charts take less height.
+	Short bool
 	// Lanes take the place of Series and Y, of which only the title is used.
 	Lanes []Lane
 }
@@ -31,6 +34,9 @@ type Series struct {
 	Stroke Stroke
 	Points []Point
 }
+
+// Dot adds a point that no line joins to another.
+func (s *Series) Dot(x, y float64) { s.Points = append(s.Points, Point{X: x, Y: y}, Point{Gap: true}) }
 
 // Point is a value on a line, or a Gap in it.
 type Point struct {
@@ -82,7 +88,7 @@ var markup = template.Must(template.New("chart").Parse(source))
 // HTML draws the chart with its legend. It is empty when there is no point to draw.
 func (c Chart) HTML() (template.HTML, error) {
 	d := c.layOut()
-	if len(d.Lines)+len(d.Rows) == 0 {
+	if len(d.Lines)+len(d.Areas)+len(d.Rows) == 0 {
 		return "", nil
 	}
 	var out strings.Builder
@@ -97,6 +103,7 @@ type drawing struct {
 	Chart
 	XLabels, YLabels []label
 	Lines            []line
+	Areas            []area
 	Shades           []shade
 	ShadeNames       []string
 	AlarmNames       []string
@@ -147,14 +154,19 @@ func (c Chart) layOut() drawing {
 		}
 	}
 	d.Flags, d.AlarmNames = c.flags(), c.alarmNames()
+	d.Areas = c.areas()
 	d.Rows, d.Height = c.rows()
 	return d
 }
 
-func (c Chart) trace(s Series) line {
-	// units is the side of the nested SVG's viewBox.
+// place gives whole coordinates in the nested SVG, so that rectangles that touch leave no seam.
+func (c Chart) place(x, y float64) (across, down float64) {
+	// units is the side of its viewBox.
 	const units = 10000
+	return math.Round(units * c.X.share(x)), math.Round(units * (1 - c.Y.share(y)))
+}
 
+func (c Chart) trace(s Series) line {
 	isGap := func(i int) bool {
 		return i < 0 || i >= len(s.Points) || s.Points[i].Gap || math.IsNaN(s.Points[i].X) || math.IsNaN(s.Points[i].Y)
 	}
@@ -163,7 +175,7 @@ func (c Chart) trace(s Series) line {
 		if isGap(i) {
 			continue
 		}
-		x, y := units*c.X.share(p.X), units*(1-c.Y.share(p.Y))
+		x, y := c.place(p.X, p.Y)
 		switch {
 		case isGap(i-1) && isGap(i+1):
 			fmt.Fprintf(&dots, "M%.0f %.0fh.01", x, y)
