@@ -47,7 +47,7 @@ func (w *Workload) sizeSpan() shape.Span {
 func (c *composer) compose(old []byte, index uint64) []byte {
 	w := c.workload
 	if w.Replay != nil {
-		line := w.Replay.Line(index)
+		line := w.Replay.Line(w.Turns.inWhole(index))
 		value := c.resize(old, stampBytes+len(line))
 		copy(value[stampBytes:], line)
 		return value

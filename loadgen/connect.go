@@ -39,7 +39,10 @@ func (g *Generator) connect(ctx context.Context) error {
 			return err
 		}
 	}
-	return g.awaitGroups(ctx)
+	if err := g.awaitGroups(ctx); err != nil || g.workload.Ready == nil {
+		return err
+	}
+	return g.workload.Ready(ctx)
 }
 
 func (g *Generator) addSenders(ctx context.Context) error {

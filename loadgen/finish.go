@@ -166,10 +166,7 @@ func (g *Generator) measurements(observed client.Observations) *Measurements {
 	end, tally, totals := g.clock.loadEnd(), g.meter.tally(), g.timeline.totals
 	m := &Measurements{
 		Started: *g.clock.start.Load(), Warmup: min(g.clock.warmup, end), Duration: max(0, end-g.clock.warmup),
-		Latency: result.Latencies{
-			Publish: latencyOf(totals[publish]), EndToEnd: latencyOf(totals[endToEnd]),
-			PublishFromSend: latencyOf(totals[publishFromSend]), GeneratorLag: latencyOf(totals[generatorLag]),
-		},
+		Latency:  latenciesOf(totals),
 		Timeline: g.timeline.intervals, EndToEndUntil: g.workload.endToEndUntil(),
 		Ownership: g.owners.end(), Skew: g.meter.skew(), trace: g.trace,
 	}

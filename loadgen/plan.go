@@ -45,12 +45,21 @@ func assignments(w Workload) [][]history.Position {
 	return all
 }
 
+// schedule numbers only the sends that are this machine's turns.
+type schedule struct {
+	whole *shape.Schedule
+	turns Turns
+}
+
+func (s *schedule) Due(index uint64) time.Duration { return s.whole.Due(s.turns.inWhole(index)) }
+func (s *schedule) Before(t time.Duration) uint64  { return s.turns.among(s.whole.Before(t)) }
+
 // schedule is for one goroutine. A flat-out load has none, and gets nil.
-func (w *Workload) schedule() *shape.Schedule {
+func (w *Workload) schedule() *schedule {
 	if w.Rate == 0 {
 		return nil
 	}
-	return shape.NewSchedule(w.Pace, w.Rate, w.Warmup, w.Duration, w.Seed)
+	return &schedule{shape.NewSchedule(w.Pace, w.Rate, w.Warmup, w.Duration, w.Seed), w.Turns}
 }
 
 // blame splits a sender's lateness between the broker and the generator. All

@@ -23,6 +23,13 @@ func spreadOf(h *hdrhistogram.Histogram) result.Spread {
 	}
 }
 
+func latenciesOf(h histograms) result.Latencies {
+	return result.Latencies{
+		Publish: latencyOf(h[publish]), EndToEnd: latencyOf(h[endToEnd]),
+		PublishFromSend: latencyOf(h[publishFromSend]), GeneratorLag: latencyOf(h[generatorLag]),
+	}
+}
+
 func latencyOf(h *hdrhistogram.Histogram) result.Latency {
 	count := h.TotalCount()
 	if count == 0 {

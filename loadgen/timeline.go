@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/result"
-	"github.com/brokerlab/brokerlab/internal/shape"
 )
 
 const (
@@ -21,7 +20,7 @@ type timeline struct {
 	meter    meter
 	log      *latencyLog
 	workload *Workload
-	schedule *shape.Schedule
+	schedule *schedule
 	// backlogs has one for each subscription.
 	backlogs []backlog
 

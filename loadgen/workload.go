@@ -5,6 +5,7 @@ package loadgen
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -38,6 +39,10 @@ type Workload struct {
 	Rate             float64
 	Pace             shape.Pace
 	Warmup, Duration time.Duration
+	// Turns is this machine's part of the schedule that Rate gives.
+	Turns Turns
+	// Ready, if set, is called once the clients are connected, and the clock starts when it returns.
+	Ready func(context.Context) error
 	// Conducted has the load go on past its duration until Generator.EndAfter is
 	// called, and has its drain wait for Generator.Calm.
 	Conducted bool

@@ -50,6 +50,8 @@ func writeMarkdown(w io.Writer, r run) error {
 	m.paragraph(strings.Join(r.LatencyNotes(), " "))
 	m.table(r.UsageTable(), "--:")
 	m.paragraph(strings.Join(r.UsageNotes(), " "))
+	m.table(r.ShardTable(), "--:")
+	m.paragraph(strings.Join(r.ShardNotes(), " "))
 	m.checks(r)
 	if r.Bank != nil {
 		m.labeled("Bank", strings.Join(r.BankSentences(), " "))

@@ -26,6 +26,7 @@ var companionFiles = []pair{
 	{latencyLog, "The full histograms, as an HdrHistogram interval log."},
 	{"scenario.yaml", "The scenario as it ran, with every default filled in."},
 	{"history.bin", "The recorded operations that the checks judged."},
+	{"shards/", "Each shard's own report and history."},
 	{"logs/", "The output of the nodes that were launched."},
 }
 

@@ -59,6 +59,7 @@ func terminalSummary(r run, color bool) string {
 	}
 	t.latency(r)
 	t.usage(r)
+	t.shards(r)
 
 	if len(r.Thresholds) > 0 {
 		t.out.WriteString("\n")

@@ -41,6 +41,9 @@ func (r run) Subject() string {
 	if r.Load.Guard != "" {
 		parts = append(parts, "guard: "+r.Load.Guard)
 	}
+	if words := r.shardWords(); words != "" {
+		parts = append(parts, words)
+	}
 	if r.Measured() {
 		parts = append(parts, format.Seconds(r.DurationS)+" measured")
 	} else {

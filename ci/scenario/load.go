@@ -53,6 +53,10 @@ func (r *run) load(ctx, setup context.Context) (m *measured, err error) {
 		return nil, err
 	}
 
+	if r.pulse != nil {
+		r.pulse.Begin(generator.Started())
+	}
+
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
 	finished := make(chan struct{})

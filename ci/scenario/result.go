@@ -47,6 +47,9 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 	if t.Protocol() != target.Kafka && w.Acks == "all" {
 		saved.Load.Acks = ""
 	}
+	if r.shard != nil {
+		r.describeShard(saved)
+	}
 	var charged []linearizability.Fault
 	if report != nil {
 		addCheck(saved, report)

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/chaos/testbed"
+	"github.com/brokerlab/brokerlab/ci/scenario/internal/pulse"
+	"github.com/brokerlab/brokerlab/ci/scenario/internal/shards"
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/badinput"
 	"github.com/brokerlab/brokerlab/internal/result"
@@ -90,6 +92,8 @@ type run struct {
 	destinations client.Spec
 	deployment   client.Deployment
 	promise      history.Promise
+	// pulse is nil unless the run is a shard.
+	pulse *pulse.Link
 
 	// doubts keep the run from passing, and notes are warnings. Both are sentences.
 	doubts, notes []string
@@ -107,6 +111,9 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Outcome, error) {
 	}
 	dir := folder.Dir
 	r := &run{Scenario: s, options: options, dir: dir, prefix: "brokerlab-" + strings.ToLower(rand.Text()[:10])}
+	if s.shard != nil {
+		r.prefix = shards.Prefix(s.shard.RunID, s.shard.Index)
+	}
 	load, err := r.measure(ctx)
 	if load == nil {
 		folder.Discard()
@@ -115,7 +122,7 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Outcome, error) {
 	var report *linearizability.Report
 	if err == nil {
 		r.stage("checking")
-		report, err = checkHistory(ctx, dir)
+		report, err = checkHistory(ctx, dir, dir, r.prefix)
 	}
 	if ctx.Err() != nil && err != nil {
 		r.doubts = append(r.doubts, "The history was not checked, since the run was abandoned.")
@@ -150,6 +157,9 @@ func (r *run) measure(ctx context.Context) (*measured, error) {
 	err := r.setUp(setup)
 	if err == nil {
 		load, err = r.load(ctx, setup)
+	}
+	if load != nil && r.shard != nil {
+		r.linger(setup, load.Started)
 	}
 	switch {
 	case load != nil:
@@ -192,6 +202,11 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		url = r.cluster.URL()
 	}
 	r.stage("connecting")
+	if r.shard != nil {
+		if err := r.joinShards(ctx); err != nil {
+			return err
+		}
+	}
 	if r.driver, err = r.open(ctx, url); err != nil {
 		return err
 	}
@@ -209,7 +224,7 @@ func (r *run) tearDown(ctx context.Context) (err error) {
 	if r.cluster != nil {
 		return r.cluster.Close()
 	}
-	if r.driver == nil {
+	if r.driver == nil && r.pulse == nil {
 		return nil
 	}
 	r.stage("cleaning up")
@@ -217,7 +232,13 @@ func (r *run) tearDown(ctx context.Context) (err error) {
 	cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), teardownTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(abandonedTeardownTimeout, cancel) })()
-	if err := r.driver.Teardown(cleanUp); err != nil {
+	if r.driver != nil {
+		err = r.driver.Teardown(cleanUp)
+	}
+	if r.pulse != nil {
+		err = errors.Join(err, r.pulse.Leave(cleanUp))
+	}
+	if err != nil {
 		return fmt.Errorf("topics named %s-* may be left: %w", r.prefix, err)
 	}
 	return nil
@@ -233,7 +254,8 @@ func (r *run) progress(p Progress) {
 	}
 }
 
-func checkHistory(ctx context.Context, dir string) (*linearizability.Report, error) {
+// checkHistory refuses a history whose topics are not under the prefix.
+func checkHistory(ctx context.Context, dir, scratch, prefix string) (*linearizability.Report, error) {
 	file, err := os.Open(filepath.Join(dir, historyFile))
 	if err != nil {
 		return nil, err
@@ -247,5 +269,8 @@ func checkHistory(ctx context.Context, dir string) (*linearizability.Report, err
 	if err != nil {
 		return nil, err
 	}
-	return linearizability.Check(ctx, h, linearizability.Options{TempDir: dir})
+	if topics := h.Header.Topics; len(topics) == 0 || !strings.HasPrefix(topics[0], prefix+"-") {
+		return nil, fmt.Errorf("%s is of other topics than %s-*", file.Name(), prefix)
+	}
+	return linearizability.Check(ctx, h, linearizability.Options{TempDir: scratch})
 }

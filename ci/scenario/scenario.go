@@ -39,6 +39,8 @@ type Override struct {
 type Scenario struct {
 	spec     spec.Scenario
 	warnings []string
+	// shard is nil unless the spec is one machine's share.
+	shard *sharding
 	// open is a seam for tests, whose drivers lie.
 	open func(ctx context.Context, url string) (client.Driver, error)
 	// schedule, if set, runs beside the load. Its context ends when the load has been read back.
@@ -77,8 +79,14 @@ func Load(source Source) (*Scenario, error) {
 // Warnings say what in the source is ignored or replaced.
 func (s *Scenario) Warnings() []string { return s.warnings }
 
-// YAML is the scenario with every default filled in. It loads as the same scenario.
-func (s *Scenario) YAML() []byte { return s.spec.YAML() }
+// YAML is the scenario with every default filled in. It loads as the same
+// scenario or, for a shard, as the whole.
+func (s *Scenario) YAML() []byte {
+	if s.shard != nil {
+		return s.shard.whole.YAML()
+	}
+	return s.spec.YAML()
+}
 
 func (s *Scenario) launches() bool { return s.spec.Target.URL == "" }
 

@@ -30,7 +30,7 @@ Exit codes: 0 pass, 1 fail, 2 bad input, 3 could not run, 4 inconclusive.`,
 	}
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(newRunCommand(), newScenariosCommand(), newConformCommand(), newCheckCommand(), newReportCommand(), newServeCommand())
-	root.AddCommand(newGateCommand(), newCapacityCommand(), newSweepCommand())
+	root.AddCommand(newGateCommand(), newCapacityCommand(), newSweepCommand(), newMergeCommand())
 
 	err := root.Execute()
 	if err == nil {

@@ -46,6 +46,7 @@ type runFlags struct {
 	driver, out string
 	set, expect []string
 	dryRun      bool
+	shard       shardFlags
 }
 
 func newRunCommand() *cobra.Command {
@@ -68,6 +69,7 @@ its keys, and --dry-run shows them all.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd, args, flags) },
 	}
 	flags.addTo(cmd)
+	flags.shard.addTo(cmd)
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the resolved scenario and start nothing")
 	return cmd
 }
@@ -93,6 +95,9 @@ func run(cmd *cobra.Command, args []string, flags runFlags) error {
 	s, err := scenario.Load(source)
 	if err != nil {
 		return classify(err)
+	}
+	if s, err = flags.shard.shareOf(cmd, s); err != nil {
+		return err
 	}
 	if s.Outline().Search && !flags.dryRun {
 		return search(cmd, capacity.Plan{Source: source}, flags.out)

@@ -39,6 +39,9 @@ type Run struct {
 	Target   Target   `json:"target"`
 	Load     Workload `json:"load"`
 	Messages Messages `json:"messages"`
+	// Shard is set in one machine's share of a run, and Merge in the run that they were joined into.
+	Shard *Shard `json:"shard,omitempty"`
+	Merge *Merge `json:"merge,omitempty"`
 	// Groups, Transactions and Bank are nil in a run that had none.
 	Groups       *Groups       `json:"groups,omitempty"`
 	Transactions *Transactions `json:"transactions,omitempty"`

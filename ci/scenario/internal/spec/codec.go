@@ -55,11 +55,11 @@ func count(field *int, least, most uint64) codec {
 	return c
 }
 
-func seed(field *uint64) codec {
+func seed(field *uint64, drawn *bool) codec {
 	const drawnBelow = 1e9 // short enough to type again
 	c := bounded(field, units.ParseCount, func(n uint64) string { return strconv.FormatUint(n, 10) }, 0, 1<<64-1)
 	return codec{write: c.write, read: func(text string) error {
-		if _, drawn := yamlfile.Match(text, []string{"random"}); drawn {
+		if _, *drawn = yamlfile.Match(text, []string{"random"}); *drawn {
 			*field = rand.Uint64N(drawnBelow)
 		} else if err := c.read(text); err != nil {
 			return fmt.Errorf("%w (this key also takes random)", err)

@@ -35,7 +35,7 @@ func keysOf(s *Scenario) []key {
 	keys := []key{
 		{"version", "", version()},
 		{"name", "", text(&s.Name)},
-		{"seed", "1", seed(&s.Seed)},
+		{"seed", "1", seed(&s.Seed, &s.SeedDrawn)},
 
 		{"target.system", "reference", targetPart(&t.System)},
 		{"target.url", "", targetPart(&t.URL)},

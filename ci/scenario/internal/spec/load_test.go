@@ -40,6 +40,7 @@ func TestBuiltinsLoadByNameAndAsFiles(t *testing.T) {
 			t.Errorf("%s: name %q, summary %q, %v", builtin.Name, byName.Name, builtin.Summary, err)
 		}
 		text := strings.Replace(string(builtin.Text), "seed: random", fmt.Sprint("seed: ", byName.Seed), 1)
+		byName.SeedDrawn = false
 		checkEqual(t, input{scenario: text}.mustLoad(t), byName)
 	}
 }

@@ -17,10 +17,12 @@ const FormatVersion = 1
 type Scenario struct {
 	Name string
 	// Seed chooses the payload bytes, the random keys, the times of crashes and aborts, and random faults.
-	Seed     uint64
-	Target   Target
-	Workload Workload
-	Faults   []chaos.Fault
+	Seed uint64
+	// SeedDrawn means that another Load would give another Seed.
+	SeedDrawn bool
+	Target    Target
+	Workload  Workload
+	Faults    []chaos.Fault
 	// RandomFaults are the actions that Faults was dealt from, if it was not written.
 	RandomFaults []chaos.Action
 	// Require lists the guarantees demanded on top of the promise.
