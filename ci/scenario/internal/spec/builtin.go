@@ -16,7 +16,7 @@ var builtinNames = []string{
 	"steady", "flat-out", "fsync", "keyed", "bursts", "backlog", "at-most-once", "at-least-once", "exactly-once", "bank", "task-queue", "pubsub",
 	"failover", "acks-1-loss", "acks-all", "partition", "power-cut", "power-cut-synced", "unclean-election", "clean-election",
 	"lost-ack", "lost-ack-idempotent",
-	"sentinel-loss", "sentinel-wait", "quorum-failover",
+	"sentinel-loss", "sentinel-wait", "quorum-failover", "jetstream-power-cut", "jetstream-synced",
 	"late-commit", "late-commit-fenced", "rolling-restart", "slow-consumer", "scale-consumers", "random-faults",
 }
 
