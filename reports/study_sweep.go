@@ -47,9 +47,10 @@ func sweepFigure(sweep *result.Sweep, name, title string) figure {
 	// labelColumns is the text that fits across a phone's chart, which shows every second label.
 	const labelColumns = 80
 	unit, per := "Milliseconds", 1e3
-	if name == metric.Throughput {
+	switch name {
+	case metric.Throughput:
 		unit, per = "Messages a second", 1
-	} else if name == metric.CPUPerMessage {
+	case metric.CPUPerMessage:
 		unit, per = "Microseconds", 1
 	}
 	medians, dots := chart.Fill{Name: "median", Color: chart.Blue, Shade: 2}, chart.Series{Name: "one run", Color: chart.Ink, Stroke: chart.Solid}
