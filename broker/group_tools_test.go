@@ -107,7 +107,7 @@ func TestKafkaGroupToolsOnThreeNodes(t *testing.T) {
 	// neither the number of commits nor one for an empty partition can be counted on.
 	ends, err := kadm.NewClient(client).ListEndOffsets(t.Context(), "t", "__consumer_offsets")
 	must(t, err)
-	commits := ends["__consumer_offsets"][int32(coordinator.PartitionFor("g", 50))]
+	commits := ends["__consumer_offsets"][coordinator.PartitionFor("g", 50)]
 	var written string
 	for partition, end := range ends["t"] {
 		if end.Offset > 0 {

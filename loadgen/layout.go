@@ -133,15 +133,16 @@ type cohort struct {
 
 func (w Workload) routes() []route {
 	var routes []route
-	if w.Pipeline != nil && w.isQueue() {
+	switch {
+	case w.Pipeline != nil && w.isQueue():
 		routes = []route{{topics: []int32{requested, withdrawn, deposited}, output: noOutput}}
-	} else if w.Pipeline != nil {
+	case w.Pipeline != nil:
 		routes = []route{
 			{topics: []int32{requested}, output: withdrawn},
 			{topics: []int32{withdrawn}, output: deposited},
 			{topics: []int32{deposited}, output: noOutput},
 		}
-	} else {
+	default:
 		r := route{topics: make([]int32, w.Topics), output: noOutput}
 		for i := range r.topics {
 			r.topics[i] = int32(i)

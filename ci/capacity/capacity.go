@@ -161,7 +161,7 @@ func (s *seeker) try(ctx context.Context, next step) (study.Run, error) {
 	if err != nil {
 		return study.Run{}, err
 	}
-	made, err := s.Study.Run(ctx, loaded, label, fmt.Sprintf("run %d: %s", len(s.Capacity.Trials)+1, stage))
+	made, err := s.Run(ctx, loaded, label, fmt.Sprintf("run %d: %s", len(s.Capacity.Trials)+1, stage))
 	if err != nil {
 		return made, err
 	}

@@ -133,7 +133,7 @@ func (g *gate) runRound(ctx context.Context, round, most int) error {
 		if !g.paired() {
 			stage = fmt.Sprintf("run %d of %d: %s", round, most, s.role)
 		}
-		made, err := g.Study.Run(ctx, s.scenario, s.role, stage)
+		made, err := g.Run(ctx, s.scenario, s.role, stage)
 		if err != nil {
 			return err
 		}

@@ -110,7 +110,8 @@ func TestPoissonCountsVaryAsMuchAsTheirMeanAtEveryScale(t *testing.T) {
 		var squares, before float64
 		for i := range windows {
 			upTo := float64(s.Before(time.Duration(i+1) * time.Second))
-			squares, before = squares+math.Pow(upTo-before-mean, 2), upTo
+			deviation := upTo - before - mean
+			squares, before = squares+deviation*deviation, upTo
 		}
 		if dispersion := squares / windows / mean; math.Abs(dispersion-1) > 0.17 {
 			t.Errorf("windows of %v messages have a variance of %.2f times their mean", mean, dispersion)

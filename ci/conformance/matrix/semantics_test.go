@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brokerlab/brokerlab/broker/brokertest"
+	"github.com/brokerlab/brokerlab/chaos/testbed"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/internal/testenv"
 )
@@ -73,7 +73,10 @@ func TestRedisDeduplicatesThoughNotInALog(t *testing.T) {
 
 func TestNoFaultStrikesASystemThatWasNotLaunched(t *testing.T) {
 	t.Parallel()
-	wantFindings(t, "kafka://"+strings.Join(brokertest.New(t).Addrs(), ","), map[string]result.Support{
+	cluster, err := testbed.Launch(t.Context(), testbed.Options{System: "reference", Dir: t.TempDir(), LogDir: t.TempDir()})
+	must(t, err)
+	defer func() { must(t, cluster.Close()) }()
+	wantFindings(t, cluster.URL(), map[string]result.Support{
 		"replay": result.Native, "survives a restart": result.NotTried, "survives a failover": result.NotTried,
 	})
 }

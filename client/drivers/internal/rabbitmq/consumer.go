@@ -114,7 +114,7 @@ func (c *consumer) connect(ctx context.Context, node int) error {
 		return ctx.Err()
 	}
 	var s *session
-	_, err := c.driver.cluster.connect(ctx, node, func(l *link) error {
+	err := c.driver.cluster.connect(ctx, node, func(l *link) error {
 		s = &session{link: l, copies: map[uint64]*copied{}}
 		return c.subscribe(s)
 	})

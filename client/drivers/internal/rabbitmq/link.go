@@ -87,10 +87,11 @@ func (c *Cluster) firstOf(ctx context.Context, from int, try func(node int) erro
 	return first
 }
 
-// connect returns a link to the first node on which prepare succeeds.
-func (c *Cluster) connect(ctx context.Context, from int, prepare func(*link) error) (l *link, err error) {
-	err = c.firstOf(ctx, from, func(node int) (err error) {
-		if l, err = c.dial(ctx, node); err != nil {
+// connect tries the nodes until prepare succeeds on a link, which is then prepare's to keep.
+func (c *Cluster) connect(ctx context.Context, from int, prepare func(*link) error) error {
+	return c.firstOf(ctx, from, func(node int) error {
+		l, err := c.dial(ctx, node)
+		if err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
@@ -100,7 +101,6 @@ func (c *Cluster) connect(ctx context.Context, from int, prepare func(*link) err
 		}
 		return err
 	})
-	return l, err
 }
 
 // during cuts the link if the context ends before talk does.

@@ -60,7 +60,7 @@ type published struct {
 }
 
 func (p *producer) connect(ctx context.Context, node int) (w *writer, err error) {
-	_, err = p.driver.cluster.connect(ctx, node, func(l *link) error {
+	err = p.driver.cluster.connect(ctx, node, func(l *link) error {
 		w = &writer{producer: p, link: l, broken: make(chan struct{})}
 		broken := w.broken
 		w.abandon = sync.OnceFunc(func() { l.cut(); close(broken) })

@@ -42,9 +42,11 @@ func bareLoop(ctx context.Context, address string, load drivertest.Load) (driver
 		Addr: address, Protocol: 2, MinIdleConns: 3, ReadTimeout: patience, ReadBufferSize: bufferBytes, WriteBufferSize: bufferBytes,
 	})
 	b := bare{load, server, load.Spec.Destinations[0]}
-	loop := drivertest.Loop{Produce: b.produce, Consume: b.readLog, Close: func() { _ = server.Close() }}
+	loop := drivertest.Loop{Produce: b.produce, Close: func() { _ = server.Close() }}
 	err := server.Ping(ctx).Err()
 	switch load.Spec.Pattern {
+	case client.PatternLog:
+		loop.Consume = b.readLog
 	case client.PatternQueue:
 		loop.Consume = b.work
 	case client.PatternPubSub:

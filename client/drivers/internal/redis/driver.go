@@ -149,11 +149,12 @@ func (d *driver) Consumer(ctx context.Context, sub client.Subscription) (client.
 		return d.newReader(from, d.key), nil
 	case client.PatternPubSub:
 		return d.newSubscriber(ctx, from)
+	default:
+		if err := d.checkSubscription(sub.Name); err != nil {
+			return nil, err
+		}
+		return d.newWorker(sub.Name, from), nil
 	}
-	if err := d.checkSubscription(sub.Name); err != nil {
-		return nil, err
-	}
-	return d.newWorker(sub.Name, from), nil
 }
 
 func (d *driver) checkSubscription(name string) error {
