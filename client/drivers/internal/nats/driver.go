@@ -182,7 +182,7 @@ func persist(ctx context.Context, try func(context.Context) error) error {
 		err := try(attempt)
 		cancel()
 		var refusal *jetstream.APIError
-		if err == nil || errors.Is(err, nats.ErrConnectionClosed) || errors.As(err, &refusal) && refusal.ErrorCode != codeUnavailable {
+		if err == nil || errors.Is(err, nats.ErrConnectionClosed) || errors.As(err, &refusal) && !willPass(refusal) {
 			return err
 		}
 		select {
@@ -193,8 +193,14 @@ func persist(ctx context.Context, try func(context.Context) error) error {
 	}
 }
 
+// willPass counts a peer that is offline, since a leader that was just elected takes every other server for that.
+func willPass(e *jetstream.APIError) bool {
+	return e.ErrorCode == codeUnavailable || e.ErrorCode == codeNoPeers && strings.Contains(e.Description, "peer offline")
+}
+
 // The server's error codes.
 const (
+	codeNoPeers     jetstream.ErrorCode = 10005
 	codeUnavailable jetstream.ErrorCode = 10008
 	codeTooLarge    jetstream.ErrorCode = 10054
 	codeStoreFailed jetstream.ErrorCode = 10077

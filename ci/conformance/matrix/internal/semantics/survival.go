@@ -86,6 +86,9 @@ func (o ordeal) try(l *lab, durability client.Durability, settings string) (prom
 	promise := r.deployment.Promise
 	promised = !promise.NoLoss.Waived && !slices.Contains(promise.NoLoss.Unless, o.cause)
 	r.log("Its promise: %s", strings.Join(promise.Text, " "))
+	// RabbitMQ forgets the replicas of a queue that was declared a moment before every node was killed.
+	r.within(quiet, func() bool { return false })
+	r.log("Left it alone for %v, so that what is tried is the messages and not a destination's first moments.", quiet)
 	if _, err := r.store(100); err != nil {
 		return false, 0, 0, err
 	}
