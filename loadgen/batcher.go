@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -53,7 +54,7 @@ func (s *sender) begin(ctx context.Context) bool {
 // reopen also settles whatever the last transactor left open.
 func (s *sender) reopen(ctx context.Context) bool {
 	b := s.batcher
-	for pause(ctx, errorPause) {
+	for retry.Pause(ctx, errorPause) {
 		t, err := b.writer.open(ctx, s.complete)
 		if err == nil {
 			b.current, s.producer = t, t

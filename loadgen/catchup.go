@@ -11,6 +11,7 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/internal/units"
 )
 
@@ -91,7 +92,7 @@ func (g *Generator) largestBacklog() (largest int64) {
 // followBacklog also says when the load ends.
 func (g *Generator) followBacklog() {
 	u, w := g.catchUp, &g.workload
-	pause(g.loading, w.Warmup-g.clock.now())
+	retry.Pause(g.loading, w.Warmup-g.clock.now())
 	size, built := g.awaitBacklog(1, w.Backlog.Messages)
 	resumedAt, ackedBefore := g.clock.now(), g.meter.tally().acked
 	u.resumedAt.Store(int64(resumedAt))
@@ -136,7 +137,7 @@ func (g *Generator) awaitBacklog(direction, goal int64) (size int64, reached boo
 		if away < nearest {
 			nearest, since = away, g.clock.now()
 		}
-		if g.clock.now()-since >= g.workload.Drain || !pause(g.loading, watchBacklogEvery) {
+		if g.clock.now()-since >= g.workload.Drain || !retry.Pause(g.loading, watchBacklogEvery) {
 			return size, false
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -171,7 +172,7 @@ func (l *lazyCommits) close() {
 // checker something to compare, and tells of commits whose answer was lost.
 func (g *Generator) probe(ctx context.Context) {
 	every := max(probeEvery, time.Duration(len(g.readBack.next))*probePauseEachPartition)
-	for turn := 0; pause(ctx, every); turn++ {
+	for turn := 0; retry.Pause(ctx, every); turn++ {
 		for i, c := range g.groups {
 			if (c.unsure.Swap(false) || i == turn%len(g.groups)) && !c.probe(ctx) {
 				c.unsure.Store(true)

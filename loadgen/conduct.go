@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -67,7 +68,7 @@ func (g *Generator) Stopped() <-chan struct{} { return g.stopped }
 // watchEnds records where the partitions end while faults strike, since an end must never go back.
 func (g *Generator) watchEnds(context.Context) {
 	every := max(watchEndsEvery, time.Duration(len(g.readBack.next))*probePauseEachPartition)
-	for pause(g.loading, every) {
+	for retry.Pause(g.loading, every) {
 		asking, cancel := context.WithTimeout(g.loading, answerTimeout)
 		began := g.clock.now()
 		ends, err := g.log.Ends(asking)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -143,7 +144,7 @@ func (c *consumerGroup) awaitRebalance(ctx context.Context, began time.Duration,
 		if c.staying.Err() != nil {
 			return ErrDrained
 		}
-		if !pause(ctx, pollEvery) {
+		if !retry.Pause(ctx, pollEvery) {
 			return ctx.Err()
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/tasks"
 )
@@ -66,7 +67,7 @@ func (g *Generator) readDeadLetters(ctx context.Context, s *subscription) {
 		if err != nil && ctx.Err() == nil {
 			s.lastErr.Store(new(fmt.Errorf("reading the dead letters: %w", err)))
 			s.desk.errors.Add(1)
-			pause(ctx, errorPause)
+			retry.Pause(ctx, errorPause)
 		}
 	}
 }
@@ -144,7 +145,7 @@ func (g *Generator) awaitDesk(ctx context.Context, s *subscription) history.Kind
 	// Asking can disturb a system's consumers, so it is left for the start and the end of a quiet.
 	caughtUp := await(ctx, g.patience()+longest, func() int64 { return min(d.steps.Load(), most) }, func(time.Duration) bool {
 		quiet := longest
-		if pause(ctx, errorPause); g.isPaid(d) {
+		if retry.Pause(ctx, errorPause); g.isPaid(d) {
 			quiet = briefQuiet
 		}
 		if stirred() {

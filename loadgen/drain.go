@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -47,7 +48,7 @@ func (g *Generator) awaitCalm(ctx context.Context) {
 	case <-ctx.Done():
 	}
 	for g.unhealed.Load() > 0 && ctx.Err() == nil {
-		pause(ctx, pollEvery)
+		retry.Pause(ctx, pollEvery)
 	}
 	select {
 	case <-g.mishaps.rebalanced:
@@ -200,7 +201,7 @@ func (g *Generator) finalEnds(ctx context.Context, last int32) ([]history.Positi
 		}
 		total = min(total, most)
 		progressed, landed = total > landed, max(landed, total)
-		if !pause(ctx, endsSettle) || (!progressed && time.Now().After(deadline)) {
+		if !retry.Pause(ctx, endsSettle) || (!progressed && time.Now().After(deadline)) {
 			return nil, failure
 		}
 	}

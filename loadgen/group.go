@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/ownership"
 )
@@ -141,7 +142,7 @@ func (c *consumerGroup) fill(s *seat) {
 			if w.run(); w.replaced {
 				return
 			}
-			pause(s.staying, max(w.down, errorPause))
+			retry.Pause(s.staying, max(w.down, errorPause))
 		}
 	})
 }

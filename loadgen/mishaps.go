@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -75,7 +76,7 @@ func (g *Generator) startMishaps() {
 			continue
 		}
 		m.start(func(ctx context.Context) {
-			if pause(g.loading, next.at-g.clock.now()); g.isStopped() {
+			if retry.Pause(g.loading, next.at-g.clock.now()); g.isStopped() {
 				return
 			}
 			var err error
@@ -97,7 +98,7 @@ func (g *Generator) startMishaps() {
 			if i%2 == 1 {
 				change = g.RemoveConsumer
 			}
-			if pause(g.loading, next.at-g.clock.now()); g.isStopped() {
+			if retry.Pause(g.loading, next.at-g.clock.now()); g.isStopped() {
 				return
 			}
 			waiting, cancel := context.WithTimeout(ctx, g.patience())

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
 )
@@ -102,7 +103,7 @@ func (w *worker) flushResults(ctx context.Context) error {
 		if w.noteTrouble(err); w.g.workload.Delivery == history.AtMostOnce {
 			return nil
 		}
-		pause(ctx, errorPause)
+		retry.Pause(ctx, errorPause)
 	}
 }
 

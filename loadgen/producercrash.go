@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -27,7 +28,7 @@ func (g *Generator) CrashProducer(ctx context.Context, down time.Duration) error
 	s := g.senders[i]
 	request := &producerCrash{down: down, open: g.driver.Producer, number: g.newProducerNumber(), died: make(chan struct{})}
 	for !s.crash.CompareAndSwap(nil, request) {
-		if !pause(ctx, pollEvery) {
+		if !retry.Pause(ctx, pollEvery) {
 			return ctx.Err()
 		}
 	}
@@ -60,9 +61,9 @@ func (s *sender) die(ctx context.Context) bool {
 	if b := s.batcher; b != nil {
 		s.meter.ended(b.held, history.Unknown, s.clock.now())
 		b.current, b.txn, b.held = nil, 0, b.held[:0]
-		return pause(ctx, request.down)
+		return retry.Pause(ctx, request.down)
 	}
-	for wait := request.down; pause(ctx, wait); wait = errorPause {
+	for wait := request.down; retry.Pause(ctx, wait); wait = errorPause {
 		producer, err := request.open(ctx, s.complete)
 		if err == nil {
 			s.producer, s.id, s.sequence = producer, request.number, 0

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -47,7 +48,7 @@ func (r *receiver) run(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil {
 			r.view.lastErr.Store(new(err))
-			pause(ctx, errorPause)
+			retry.Pause(ctx, errorPause)
 		}
 	}
 }

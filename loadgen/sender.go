@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/internal/shape"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
@@ -207,7 +208,7 @@ func (s *sender) fill(slot *slot, round uint64, role int) {
 func (s *sender) prepare(ctx context.Context) bool {
 	for s.held.Load() {
 		s.commit()
-		if s.flushLags(); !pause(ctx, pollEvery) {
+		if s.flushLags(); !retry.Pause(ctx, pollEvery) {
 			return false
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/tasks"
 )
@@ -95,7 +96,7 @@ func (t *taker) work() (err error) {
 		}
 		if err != nil && t.seat.staying.Err() == nil {
 			t.noteError(err)
-			pause(t.seat.staying, errorPause)
+			retry.Pause(t.seat.staying, errorPause)
 		}
 	}
 	return nil
@@ -195,7 +196,7 @@ func (t *taker) perform(began, delay time.Duration) error {
 	if delay > 0 {
 		t.group.slowed.Add(int64(len(t.attempts)))
 	}
-	if takes > 0 && !pause(t.life, takes) {
+	if takes > 0 && !retry.Pause(t.life, takes) {
 		return t.life.Err()
 	}
 	if t.g.bank != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 const (
@@ -46,7 +47,7 @@ func (t *timeline) run(ctx context.Context) {
 		// Intervals lengthen if the drain outlasts the load, which bounds their number.
 		step := (max(planned, t.from)/maxIntervals + minInterval - 1).Truncate(minInterval)
 		step = max(step, minInterval)
-		running = pause(ctx, (t.from+step/2).Truncate(step)+step-t.clock.now())
+		running = retry.Pause(ctx, (t.from+step/2).Truncate(step)+step-t.clock.now())
 		t.sample()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -160,7 +161,7 @@ func (t *stageTransactor) awaitSuccessor(ctx context.Context) bool {
 	w.replaced = true
 	w.group.fill(w.seat)
 	for t.writer.epochs.Load() == t.epoch {
-		if !pause(ctx, pollEvery) || w.seat.staying.Err() != nil {
+		if !retry.Pause(ctx, pollEvery) || w.seat.staying.Err() != nil {
 			return false
 		}
 	}

@@ -3,21 +3,11 @@ package loadgen
 import (
 	"context"
 	"time"
+
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 const pollEvery = 5 * time.Millisecond
-
-// pause reports false if the context ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return false
-	case <-timer.C:
-		return true
-	}
-}
 
 // await waits for done, which is told how long progress has stood still. It
 // gives up once that reaches patience, so that slow is never taken for stuck.
@@ -31,7 +21,7 @@ func await(ctx context.Context, patience time.Duration, progress func() int64, d
 		if done(still) {
 			return true
 		}
-		if still >= patience || !pause(ctx, pollEvery) {
+		if still >= patience || !retry.Pause(ctx, pollEvery) {
 			return false
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/ownership"
 )
@@ -132,7 +133,7 @@ func (w *worker) Receive(_ context.Context, into []client.Delivery) (int, error)
 	w.recordReads(into[:n])
 	if delay > 0 {
 		w.group.slowed.Add(int64(n))
-		pause(w.seat.staying, time.Duration(n)*delay)
+		retry.Pause(w.seat.staying, time.Duration(n)*delay)
 	}
 	if waiting.Err() != nil {
 		err = nil

@@ -6,12 +6,13 @@ import (
 	"fmt"
 
 	"github.com/brokerlab/brokerlab/chaos"
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 // AwaitAcks implements chaos.AckWatcher.
 func (c clients) AwaitAcks(ctx context.Context) error {
 	for before := c.generator.Progress().Acked; c.generator.Progress().Acked-before < minMeasured; {
-		if !sleep(ctx, watchEvery) {
+		if !retry.Pause(ctx, watchEvery) {
 			return fmt.Errorf("%w: fewer than %d messages were acknowledged", context.Cause(ctx), minMeasured)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/chaos"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
 
@@ -116,7 +117,7 @@ func (e *experiment) run(ctx context.Context) {
 	case <-loading.Done():
 	}
 	if slices.ContainsFunc(e.schedule, chaos.Fault.Lasts) {
-		sleep(loading, max(leastLasting, time.Until(e.planned)))
+		retry.Pause(loading, max(leastLasting, time.Until(e.planned)))
 	}
 	e.records = runner.End()
 	for _, record := range e.records {
@@ -136,7 +137,7 @@ func (e *experiment) run(ctx context.Context) {
 	}
 	e.awaitBacklog(loading)
 	if end := g.EndAfter(aftermath); unsettled != nil {
-		sleep(loading, time.Until(end))
+		retry.Pause(loading, time.Until(end))
 		if err := e.settle(loading, settleTimeout); err != nil {
 			doubt("The replicas did not get back in sync after the faults were healed: %v.", err)
 		}
@@ -147,7 +148,7 @@ func (e *experiment) run(ctx context.Context) {
 func (e *experiment) awaitTraffic(ctx context.Context) (acked int64) {
 	ctx, cancel := context.WithTimeout(ctx, e.patience)
 	defer cancel()
-	for before := e.generator.Progress().Acked; acked < minMeasured && sleep(ctx, watchEvery); {
+	for before := e.generator.Progress().Acked; acked < minMeasured && retry.Pause(ctx, watchEvery); {
 		acked = e.generator.Progress().Acked - before
 	}
 	return acked
@@ -158,7 +159,7 @@ func (e *experiment) awaitBacklog(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, e.patience)
 	defer cancel()
 	for ctx.Err() == nil && e.generator.Overdue() > e.usualOverdue {
-		sleep(ctx, watchEvery)
+		retry.Pause(ctx, watchEvery)
 	}
 }
 
@@ -196,14 +197,4 @@ func describeFault(record chaos.Record, origin time.Time) string {
 		at, text = record.Healed, text+" is over: "+record.Bite.Evidence
 	}
 	return fmt.Sprintf("at %.1f s: %s", at.Sub(origin).Seconds(), text)
-}
-
-// sleep reports false if the context ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/badinput"
 	"github.com/brokerlab/brokerlab/internal/result"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
 
@@ -134,7 +135,7 @@ func (r *run) awaitStart(ctx context.Context) error {
 		return nil
 	}
 	r.stage("waiting for the start")
-	if !sleep(ctx, wait) {
+	if !retry.Pause(ctx, wait) {
 		return ctx.Err()
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 // reportedTopicSettings bear on the promise or on speed. Those that the user set are reported too.
@@ -144,7 +145,7 @@ func (d *driver) describeInternal(ctx context.Context, name string) (durability,
 func (d *driver) describeTopic(ctx context.Context, name string) (settings map[string]string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	_ = until(ctx, func() error {
+	_ = retry.Until(ctx, retryPause, func() error {
 		if settings, err = values(d.admin.DescribeTopicConfigs(ctx, name)); errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -86,30 +87,10 @@ func (d *driver) connect(options ...kgo.Opt) (*kgo.Client, error) {
 
 func (d *driver) Close() { d.conn.Close() }
 
-// until calls try until it succeeds or the context ends, and then returns the
-// last error that says more than that time ran out.
-func until(ctx context.Context, try func() error) error {
-	var last error
-	for {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		select {
-		case <-ctx.Done():
-			return last
-		case <-time.After(retryPause):
-		}
-	}
-}
-
-// untilAnswered is until, but for a refusal that asking again will not change.
+// untilAnswered is retry.Until, but for a refusal that asking again will not change.
 func untilAnswered(ctx context.Context, try func() error) error {
 	var refusal error
-	err := until(ctx, func() error {
+	err := retry.Until(ctx, retryPause, func() error {
 		err := try()
 		if isFinal(err) {
 			refusal, err = err, nil

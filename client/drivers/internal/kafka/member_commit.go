@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -20,7 +21,7 @@ func (m *member) Commit(ctx context.Context, next []history.Position, tag uint64
 	defer cancel()
 	var outcome history.Outcome
 	var err error
-	_ = until(ctx, func() error {
+	_ = retry.Until(ctx, retryPause, func() error {
 		outcome, err = m.driver.commitOnce(ctx, m.committer, m.Membership(), next, tag)
 		if outcome == history.Rejected && isOutOfStep(err) && m.catchUp(ctx) {
 			outcome, err = m.driver.commitOnce(ctx, m.committer, m.Membership(), next, tag)

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -70,7 +71,7 @@ func (d *driver) sawEpoch(partition history.Position, epoch int32) {
 
 // noteFirstEpochs asks again while the node that answers has not heard of the topics.
 func (d *driver) noteFirstEpochs(ctx context.Context) error {
-	return until(ctx, func() (err error) {
+	return retry.Until(ctx, retryPause, func() (err error) {
 		d.epochs, err = d.leaderEpochs(ctx)
 		if want := len(d.partitions()); err == nil && len(d.epochs) < want {
 			err = fmt.Errorf("the cluster lists %d of the %d new partitions", len(d.epochs), want)

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 const (
@@ -93,7 +94,7 @@ func (d *driver) create(ctx context.Context, nodes int) error {
 		d.groups = nil
 		return err
 	}
-	if err := until(ctx, func() error { _, err := d.allEnds(ctx); return err }); err != nil {
+	if err := retry.Until(ctx, retryPause, func() error { _, err := d.allEnds(ctx); return err }); err != nil {
 		return fmt.Errorf("waiting for the new topics to serve: %w", err)
 	}
 	return d.awaitTransactions(ctx)

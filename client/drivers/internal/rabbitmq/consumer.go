@@ -10,6 +10,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -98,7 +99,7 @@ func (c *consumer) start(ctx context.Context, node int) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
 	defer cancel()
 	// A queue that is electing a leader refuses consumers for a moment.
-	if err := until(ctx, func() error { return c.connect(ctx, node) }); err != nil {
+	if err := retry.Until(ctx, retryPause, func() error { return c.connect(ctx, node) }); err != nil {
 		return fmt.Errorf("connecting a consumer: %w", err)
 	}
 	c.closing, c.stop = context.WithCancel(context.Background())
@@ -172,9 +173,9 @@ func (c *consumer) run(s *session) {
 			c.driver.disconnected.Store(true)
 			c.pass(arrival{err: fmt.Errorf("the consumer's channel was lost: %w", whyClosed(s.closed))})
 			node++
-			pause(c.closing, retryPause)
+			retry.Pause(c.closing, retryPause)
 		}
-		if c.closing.Err() != nil || until(c.closing, func() error { return c.connect(c.closing, node) }) != nil {
+		if c.closing.Err() != nil || retry.Until(c.closing, retryPause, func() error { return c.connect(c.closing, node) }) != nil {
 			return
 		}
 		s = c.current()

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 // quietTime is how long workers must get nothing before Depth disturbs them.
@@ -66,7 +67,7 @@ func (g *gauge) measure(ctx context.Context, ch *amqp.Channel) (int64, error) {
 	case consumers > own:
 		return 1, nil
 	case own > 0:
-		pause(ctx, quietTime)
+		retry.Pause(ctx, quietTime)
 		if _, now, _ := g.inHand(); now != arrived {
 			return 1, nil
 		}
@@ -137,7 +138,7 @@ func (g *gauge) suspend(ctx context.Context) (resume func(), idle bool) {
 func (g *gauge) confirmEmpty(ctx context.Context, ch *amqp.Channel) (int64, error) {
 	waiting, consumers, err := g.count(ch)
 	// A queue hears a moment later that a consumer has gone.
-	for tries := 0; err == nil && consumers > 0 && tries < 10 && pause(ctx, retryPause); tries++ {
+	for tries := 0; err == nil && consumers > 0 && tries < 10 && retry.Pause(ctx, retryPause); tries++ {
 		waiting, consumers, err = g.count(ch)
 	}
 	if err != nil || waiting > 0 || consumers > 0 {

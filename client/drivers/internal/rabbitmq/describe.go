@@ -12,6 +12,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/rabbitinfo"
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 // describeAttempts allows for a node that has yet to hear of a queue.
@@ -81,7 +82,7 @@ func (d *driver) sample(ctx context.Context, deployment *client.Deployment) (q r
 	for attempt := range describeAttempts {
 		if q, trouble = d.weakest(ctx, attempt%len(d.cluster.Addresses), names); trouble == nil {
 			return q, nil
-		} else if !pause(ctx, retryPause) {
+		} else if !retry.Pause(ctx, retryPause) {
 			return q, trouble
 		}
 	}

@@ -67,34 +67,6 @@ func (d *driver) Observe(context.Context) (o client.Observations, _ error) {
 
 func (d *driver) Close() { d.admin.close() }
 
-// until calls try until it succeeds or the context ends, and then returns the
-// last error that says more than that time ran out.
-func until(ctx context.Context, try func() error) error {
-	var last error
-	for {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		if !pause(ctx, retryPause) {
-			return last
-		}
-	}
-}
-
-// pause returns false if the context ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 // unsupportedError is errors.ErrUnsupported without that error's words.
 type unsupportedError string
 

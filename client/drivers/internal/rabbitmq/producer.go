@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -141,12 +142,12 @@ func (p *producer) run(w *writer) {
 		next := w.link.node + 1
 		for w = nil; w == nil; {
 			// The pause keeps a node that drops every connection from being hammered.
-			if !pause(p.closing, retryPause) {
+			if !retry.Pause(p.closing, retryPause) {
 				giveUp(history.Unknown, errClosed)
 				return
 			}
 			ctx, cancel := context.WithTimeout(p.closing, sendTimeout)
-			err := until(ctx, func() (err error) { w, err = p.connect(ctx, next); return err })
+			err := retry.Until(ctx, retryPause, func() (err error) { w, err = p.connect(ctx, next); return err })
 			if cancel(); err != nil && p.closing.Err() == nil {
 				giveUp(history.Rejected, fmt.Errorf("no node could be reached for %v: %w", sendTimeout, err))
 			}

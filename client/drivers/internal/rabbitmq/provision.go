@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 // adminChannels bounds the declarations, deletions and questions under way together.
@@ -119,7 +120,7 @@ func (d *driver) spread(ctx context.Context, latest []binding) {
 			l, err := d.admin.linkTo(ctx, node)
 			for i := 0; err == nil && i < len(latest); i++ {
 				// A node that is behind does not know the queue yet.
-				err = until(ctx, func() error { return l.ask(ctx, latest[i].bind) })
+				err = retry.Until(ctx, retryPause, func() error { return l.ask(ctx, latest[i].bind) })
 			}
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 // block is how long a read waits in the server before it is made again.
@@ -52,7 +53,7 @@ func (in *inbox) keepFetching(line *line, fetch func(l *link, fresh bool) error)
 				default:
 				}
 			}
-			pause(in.life, retryPause)
+			retry.Pause(in.life, retryPause)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -119,7 +120,7 @@ func (l *lane) deliver(ctx context.Context, sends []send) {
 			return
 		}
 		outcome := history.Rejected
-		if !pause(ctx, retryPause) {
+		if !retry.Pause(ctx, retryPause) {
 			outcome, refusal = history.Unknown, errClosed
 		} else if time.Now().Before(deadline) {
 			continue

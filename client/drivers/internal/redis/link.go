@@ -10,6 +10,8 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 const (
@@ -149,19 +151,9 @@ func (l *line) insist(ctx context.Context, talk func(*link) error) error {
 		if err == nil || isReply(err) && !isPassing(err) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, errGarbled) {
 			return err
 		}
-		if !pause(ctx, retryPause) {
+		if !retry.Pause(ctx, retryPause) {
 			return fmt.Errorf("%w: %w", ctx.Err(), err)
 		}
-	}
-}
-
-// pause reports false if the context ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
 const (
@@ -135,7 +137,7 @@ func (t *topology) watch(ctx context.Context, address string) {
 
 func (t *topology) rest(ctx context.Context) bool {
 	for range calmPoll / hurriedPoll {
-		if !pause(ctx, hurriedPoll) || time.Since(time.Unix(0, t.hurriedAt.Load())) < hurriedFor {
+		if !retry.Pause(ctx, hurriedPoll) || time.Since(time.Unix(0, t.hurriedAt.Load())) < hurriedFor {
 			break
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -42,7 +43,7 @@ func (d *driver) keepTrimming(ctx context.Context, line *line, positions []histo
 	for i, p := range positions {
 		trimmers[i].key = d.key(p)
 	}
-	for pause(ctx, trimEvery) {
+	for retry.Pause(ctx, trimEvery) {
 		for i := range trimmers {
 			t := &trimmers[i]
 			// A round that fails is made up for by the next. The marks are of one server's

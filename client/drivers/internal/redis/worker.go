@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -188,7 +189,7 @@ func (w *worker) settle(ctx context.Context, receipts []uint64, act action) (err
 
 // keepRenewing makes AckWait the time that a dead worker keeps its messages, however slow a live one is.
 func (w *worker) keepRenewing() {
-	for pause(w.life, w.queue.AckWait/renewalsPerWait) {
+	for retry.Pause(w.life, w.queue.AckWait/renewalsPerWait) {
 		select {
 		case w.turn <- struct{}{}:
 		case <-w.life.Done():
