@@ -50,6 +50,7 @@ func TestTheTableOfTheReferenceBroker(t *testing.T) {
 		"summary.md":  "| removed once consumed | not offered (they stay in the log) |",
 		"report.html": `href="#evidence-0-0-0">done by the client</a>`,
 		"junit.xml":   `<skipped message="not offered">Asked for a queue with priorities`,
+		"result.json": `"sends and offsets"`,
 	} {
 		text, err := os.ReadFile(filepath.Join(dir, file))
 		if must(t, err); !strings.Contains(string(text), want) {

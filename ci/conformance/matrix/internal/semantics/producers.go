@@ -169,7 +169,10 @@ func transactions(l *lab) (answer, error) {
 		return answer{}, broken("a consumer saw %d messages of an open transaction, and %d of one that was given up", early, aborted)
 	}
 	r.log("Two transactions of 5 messages each stayed open for %v, and none was seen. The first was given up, and never seen. The second was committed, and seen whole.", quiet)
-	return answer{support: result.Native}, nil
+	if r.spec.Bundles {
+		return answer{result.Native, "sends only"}, nil
+	}
+	return answer{result.Native, "sends and offsets"}, nil
 }
 
 func (l *lab) transacting() (r *rig, inOne transact, err error) {
