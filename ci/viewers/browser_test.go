@@ -93,7 +93,7 @@ const unfold = `(async () => {
 	};
 })()`
 
-func open(t *testing.T, browser context.Context, dir string) (seen *visit, complaints []string) {
+func open(browser context.Context, t *testing.T, dir string) (seen *visit, complaints []string) {
 	t.Helper()
 	tab, closeTab := chromedp.NewContext(browser)
 	defer closeTab()
@@ -151,7 +151,7 @@ func TestReportsOpenWithNoRequestAndNoError(t *testing.T) {
 	}
 	browser := startBrowser(t, program)
 	for _, p := range pages {
-		seen, complaints := open(t, browser, p.dir)
+		seen, complaints := open(browser, t, p.dir)
 		if len(complaints) > 0 || seen.Charts < p.charts || seen.Frames < p.frames || seen.Overflows {
 			t.Errorf("%s has %d charts and %d frames, overflows: %v, and gave %q", p.name, seen.Charts, seen.Frames, seen.Overflows, complaints)
 		}
@@ -174,7 +174,7 @@ func TestARequestOrAnErrorWouldBeHeard(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "report.html"), []byte(page), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	_, complaints := open(t, startBrowser(t, program), dir)
+	_, complaints := open(startBrowser(t, program), t, dir)
 	for _, want := range []string{"request for " + server.URL, "console.error", "framed"} {
 		if !strings.Contains(strings.Join(complaints, "\n"), want) {
 			t.Errorf("%q is not among %q", want, complaints)
