@@ -54,8 +54,15 @@ func (d *driver) Producer(ctx context.Context, done client.Completion) (client.P
 	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
 	for range d.calls {
 		p.callers.Go(func() {
+			var body []byte
 			for s, found := p.take(); found; s, found = p.take() {
+				body = append(body[:0], s.Value...)
+				s.Value = body
 				outcome, err := p.deliver(s)
+				if outcome != history.OK || d.spec.Pattern != client.PatternQueue {
+					// The transport may go on reading a body after its call has failed.
+					body = nil
+				}
 				done(s.token, history.Position{Topic: s.Destination, Offset: history.NoOffset}, outcome, err)
 			}
 		})
@@ -98,8 +105,6 @@ func (p *producer) deliver(s send) (history.Outcome, error) {
 	} else if ctx.Err() != nil {
 		return history.Rejected, errNoTurn
 	}
-	// The transport may go on reading a body after its call has failed.
-	s.Value = bytes.Clone(s.Value)
 	services := p.driver.services
 	if len(services) == 1 {
 		return p.call(ctx, services[0], services[0].next(s.Destination), s.Message)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/brokerlab/brokerlab/client"
 )
@@ -104,6 +105,15 @@ func eachStream(reply any, visit func(key string, entries []entry) error) error 
 	return nil
 }
 
+// bytesOf takes over a string of a reply, for which the library made a buffer of its own, and which
+// nothing reads again. A short one is copied, since Go may keep that in read-only memory.
+func bytesOf(reply string) []byte {
+	if len(reply) <= 1 {
+		return []byte(reply)
+	}
+	return unsafe.Slice(unsafe.StringData(reply), len(reply))
+}
+
 // delivery shows any field that another program wrote as a header.
 func (e *entry) delivery() (d client.Delivery) {
 	for i := 0; i+1 < len(e.fields); i += 2 {
@@ -111,7 +121,7 @@ func (e *entry) delivery() (d client.Delivery) {
 		value, _ := e.fields[i+1].(string)
 		switch name {
 		case valueField:
-			d.Value = []byte(value)
+			d.Value = bytesOf(value)
 		case keyField:
 			d.Key = []byte(value)
 		default:
@@ -146,7 +156,7 @@ func appendPacked(b []byte, m *client.Message) []byte {
 
 // unpack delivers what it cannot read as a bare value, for the receiver to judge.
 func unpack(packed string) (d client.Delivery) {
-	whole := []byte(packed)
+	whole := bytesOf(packed)
 	if len(whole) == 0 || whole[0] != freshMark && whole[0] != againMark {
 		return client.Delivery{Value: whole}
 	}

@@ -59,7 +59,13 @@ func (in *inbox) keepFetching(line *line, fetch func(l *link, fresh bool) error)
 }
 
 func (in *inbox) put(batch []client.Delivery) {
-	if len(batch) > 0 {
+	if len(batch) == 0 {
+		return
+	}
+	// Trying one channel is much cheaper than waiting on two.
+	select {
+	case in.batches <- batch:
+	default:
 		select {
 		case in.batches <- batch:
 		case <-in.life.Done():

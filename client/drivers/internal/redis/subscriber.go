@@ -15,6 +15,9 @@ import (
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
+// slabDeliveries is small, since a slab keeps all its messages in memory.
+const slabDeliveries = 16
+
 // newSubscriber returns once the server has confirmed every channel.
 func (d *driver) newSubscriber(ctx context.Context, from []history.Position) (client.Consumer, error) {
 	in := newInbox(maxPipeline)
@@ -55,13 +58,19 @@ func (d *driver) listen(in *inbox, l *link, positions []history.Position, confir
 	if err := subscribe(in.life, slices.Collect(maps.Keys(channels))...); err != nil {
 		return err
 	}
+	// Batches of one are cut from a slab, which saves an allocation for each message.
+	var slab []client.Delivery
 	for {
 		reply, err := subscription.Receive(in.life)
 		switch reply := reply.(type) {
 		case *goredis.Message:
-			delivery := unpack(reply.Payload)
-			delivery.At = channels[reply.Channel]
-			in.put([]client.Delivery{delivery})
+			if len(slab) == 0 {
+				slab = make([]client.Delivery, slabDeliveries)
+			}
+			slab[0] = unpack(reply.Payload)
+			slab[0].At = channels[reply.Channel]
+			in.put(slab[:1])
+			slab = slab[1:]
 		case *goredis.Subscription:
 			if strings.HasSuffix(reply.Kind, "unsubscribe") {
 				return errors.New("the channel has moved to another shard")

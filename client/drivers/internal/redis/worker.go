@@ -85,7 +85,8 @@ func (d *driver) newSource(p history.Position, subscription string) source {
 	return newGroupSource(d, d.key(p), subscription)
 }
 
-// fetch asks for no more than its share, since it keeps that room while it waits.
+// fetch asks for no more than half its share: it keeps that room while it waits, and
+// the other half is acknowledged meanwhile.
 func (w *worker) fetch(l *link, fresh bool, source int, at history.Position) error {
 	select {
 	case w.room <- struct{}{}:
@@ -93,7 +94,7 @@ func (w *worker) fetch(l *link, fresh bool, source int, at history.Position) err
 		return nil
 	}
 	n := 1
-	for share := min(cap(w.room)/len(w.sources), maxPipeline); n < share && w.tryRoom(); {
+	for share := min(cap(w.room)/len(w.sources)/2, maxPipeline); n < share && w.tryRoom(); {
 		n++
 	}
 	batch, handles, err := w.sources[source].take(w.life, l, n, fresh)
