@@ -50,6 +50,8 @@ type worker struct {
 
 	// room has an element for each message that is held or asked for.
 	room chan struct{}
+	// taking has an element for each take that is under way, and room for one from every source.
+	taking chan struct{}
 
 	mu       sync.Mutex
 	held     map[uint64]holding
@@ -64,7 +66,7 @@ type holding struct {
 func (d *driver) newWorker(subscription string, from []history.Position) *worker {
 	w := &worker{
 		inbox: newInbox(d.Queue.Prefetch), queue: d.Queue, held: map[uint64]holding{},
-		turn: make(chan struct{}, 1), room: make(chan struct{}, d.Queue.Prefetch),
+		turn: make(chan struct{}, 1), room: make(chan struct{}, d.Queue.Prefetch), taking: make(chan struct{}, len(from)),
 	}
 	for _, p := range from {
 		w.sources, w.lines = append(w.sources, d.newSource(p, subscription)), append(w.lines, d.topology.line(d.shardOf(p)))
@@ -97,7 +99,14 @@ func (w *worker) fetch(l *link, fresh bool, source int, at history.Position) err
 	for share := min(cap(w.room)/len(w.sources)/2, maxPipeline); n < share && w.tryRoom(); {
 		n++
 	}
+	select {
+	case w.taking <- struct{}{}:
+	case <-w.life.Done():
+		w.free(n)
+		return nil
+	}
 	batch, handles, err := w.sources[source].take(w.life, l, n, fresh)
+	<-w.taking
 	w.free(n - len(batch))
 	w.mu.Lock()
 	for i := range batch {
@@ -215,9 +224,25 @@ func (w *worker) keepRenewing() {
 func (w *worker) Abandon() { w.end(false) }
 func (w *worker) Close()   { w.end(!w.queue.AutoAck) }
 
+// finishTaking lets the takes that are under way end, and no other begin. One that was merely
+// cut off could still be waiting in the server, and would take what is handed back.
+func (w *worker) finishTaking() {
+	late := time.After(farewell)
+	for range cap(w.taking) {
+		select {
+		case w.taking <- struct{}{}:
+		case <-late:
+			return
+		}
+	}
+}
+
 func (w *worker) end(handBack bool) {
 	if w.left.Swap(true) {
 		return
+	}
+	if handBack {
+		w.finishTaking()
 	}
 	w.inbox.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), farewell)
