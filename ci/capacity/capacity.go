@@ -49,6 +49,8 @@ type seeker struct {
 	confirming, probing scenario.Source
 	outline             scenario.Outline
 	search              *search
+	// confirmedWarnings are those of the run that gives the result.
+	confirmedWarnings []string
 }
 
 // Run searches, and saves every run in one folder with the result. If a run
@@ -73,6 +75,7 @@ func Run(ctx context.Context, plan Plan, options scenario.Options) (scenario.Out
 			return s.Finish(nil)
 		}
 	}
+	s.Warn(s.confirmedWarnings...)
 	s.Capacity.MissedRate = s.search.ceiling(s.Capacity.Rate)
 	conclude(&s.Study.Study, s.outline.MinThroughput)
 	return s.Finish(nil)
@@ -174,9 +177,9 @@ func (s *seeker) try(ctx context.Context, next step) (study.Run, error) {
 			c.Objective = append(c.Objective, t.Name+" "+t.Want)
 		}
 	}
-	if s.search.answer(a); s.search.confirmed > 0 {
+	if s.search.answer(a); next.confirming && a.held {
 		c.Rate, c.BytesPerS, c.Dir = next.rate, next.rate*float64(made.Load.SizeBytes), made.Sample.Dir
-		s.Warn(made.Warnings...)
+		s.confirmedWarnings = made.Warnings
 	}
 	return made, nil
 }

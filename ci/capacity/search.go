@@ -15,7 +15,7 @@ const (
 	firstStride, longestStride = 1.2, 4
 	// belowReached is how much of what an overloaded target reached is tried next.
 	belowReached                = 0.97
-	maxProbes, maxConfirmations = 24, 6
+	maxProbes, maxConfirmations = 24, 12
 )
 
 // step is a run that the search asks for. A rate of zero means flat out.
@@ -33,15 +33,16 @@ type answer struct {
 }
 
 // search is the state machine. It finds a start flat out, brackets the capacity
-// with short probes, halves the bracket, and then confirms its lower end.
+// with short probes, halves the bracket, and then confirms its lower end. If that
+// misses, it brackets and halves again with the longer runs.
 type search struct {
 	// least and most bound the rates that are tried.
 	least, most float64
 
 	next step
 	done bool
-	// confirmed is the result, or zero.
-	confirmed float64
+	// confirmed is the highest rate that a longer run held, and refuted the lowest that one did not. Either may be zero.
+	confirmed, refuted float64
 
 	// held is the highest rate that a probe held, and missed are those that did not hold.
 	held   float64
@@ -107,21 +108,27 @@ func (s *search) afterProbe(a answer) {
 
 func (s *search) afterConfirmation(a answer) {
 	rate := s.next.rate
+	s.confirmations++
+	// As with probes, but not while the search may still be far too high.
+	if s.doubted = s.confirmed > 0 && !a.held && !a.overloaded && !s.doubted && s.confirmations < maxConfirmations; s.doubted {
+		return
+	}
 	if a.held {
-		s.confirmed, s.done = rate, true
-		return
+		s.confirmed = rate
+	} else {
+		s.refuted, s.missed = rate, append(s.missed, rate)
 	}
-	s.missed = append(s.missed, rate)
-	if s.confirmations++; s.confirmations == maxConfirmations || rate <= s.least {
+	switch {
+	case s.confirmations == maxConfirmations, s.confirmed == 0 && rate <= s.least, s.confirmed > 0 && s.refuted <= s.confirmed*resolution:
 		s.done = true
-		return
+	case s.confirmed > 0:
+		s.try(math.Sqrt(s.confirmed*s.refuted), true)
+	case s.confirmations == 1:
+		// The first two steps are small, since a rate at the very edge misses half of the time.
+		s.try(s.below(rate/s.stride, a), true)
+	default:
+		s.try(s.below(rate/s.lengthen(), a), true)
 	}
-	lower := rate / s.stride
-	// The first two steps are small, since a rate at the very edge misses half of the time.
-	if s.confirmations > 1 {
-		s.lengthen()
-	}
-	s.try(s.below(lower, a), true)
 }
 
 // below skips the rates that an overloaded target has shown to be out of its reach.

@@ -27,7 +27,8 @@ func (y system) find(t *testing.T, s *search) (steps int) {
 		if next.rate == 0 {
 			a = answer{reached: y.flatOut}
 		}
-		if s.answer(a); s.confirmed > 0 && (!next.confirming || !a.held || s.confirmed != next.rate) {
+		before := s.confirmed
+		if s.answer(a); s.confirmed != before && (!next.confirming || !a.held || s.confirmed != next.rate || s.confirmed < before) {
 			t.Fatalf("%+v: confirmed %v after %+v gave %+v", y, s.confirmed, next, a)
 		}
 	}
@@ -53,10 +54,15 @@ func TestAPlainLimitTakesFewRuns(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatTheLongerRunHoldsIsReported(t *testing.T) {
-	s := newSearch(25, highestRate)
-	if (system{capacity: 100_000, sustained: 80_000, flatOut: 110_000}).find(t, s); s.confirmed > 80_000 || s.confirmed < 64_000 || s.ceiling(s.confirmed) <= 80_000 {
-		t.Errorf("found %v, below %v", s.confirmed, s.ceiling(s.confirmed))
+func TestASearchEndsJustBelowWhatTheLongerRunHolds(t *testing.T) {
+	// The slack is for rates being kept to three digits.
+	const closeness = resolution * 1.01
+	for sustained := 45_000.0; sustained < 100_000; sustained += 500 {
+		s := newSearch(25, highestRate)
+		(system{capacity: 100_000, sustained: sustained, flatOut: 110_000}).find(t, s)
+		if s.confirmed > sustained || s.confirmed < sustained/closeness || s.ceiling(s.confirmed) <= sustained {
+			t.Errorf("of %v found %v, below %v", sustained, s.confirmed, s.ceiling(s.confirmed))
+		}
 	}
 }
 
