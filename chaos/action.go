@@ -52,6 +52,11 @@ const (
 	SlowConsumer   Action = "slow-consumer"
 	AddConsumer    Action = "add-consumer"
 	RemoveConsumer Action = "remove-consumer"
+
+	// KillInstance, StopInstance and PauseInstance strike a user's own application.
+	KillInstance  Action = "kill-instance"
+	StopInstance  Action = "stop-instance"
+	PauseInstance Action = "pause-instance"
 )
 
 // Layer is the part of a system that an action works on.
@@ -64,7 +69,12 @@ const (
 	ProtocolLayer Layer = "protocol"
 	DiskLayer     Layer = "disk"
 	ClientLayer   Layer = "client"
+	// ApplicationLayer is the instances of a user's own program.
+	ApplicationLayer Layer = "application"
 )
+
+// OfWorkload reports whether the layer's faults are done to a Workload, and not to nodes.
+func (l Layer) OfWorkload() bool { return l == ClientLayer || l == ApplicationLayer }
 
 // keys is a set of a Fault's optional fields.
 type keys uint8
@@ -119,6 +129,10 @@ var actions = []traits{
 	{SlowConsumer, ClientLayer, history.OtherFault, countKey | delayKey, delayKey},
 	{AddConsumer, ClientLayer, history.Rebalance, countKey, 0},
 	{RemoveConsumer, ClientLayer, history.Rebalance, countKey, 0},
+
+	{KillInstance, ApplicationLayer, history.ConsumerCrash, countKey, 0},
+	{StopInstance, ApplicationLayer, history.Rebalance, countKey, 0},
+	{PauseInstance, ApplicationLayer, history.Rebalance, countKey, 0},
 }
 
 // Actions lists every action.

@@ -131,7 +131,7 @@ type Roles interface {
 
 // Disturbance is done to the workload's own clients.
 type Disturbance struct {
-	// Action is CrashProducer, CrashConsumer, SlowConsumer, AddConsumer or RemoveConsumer.
+	// Action is of the ClientLayer or the ApplicationLayer.
 	Action Action
 	// Count is how many clients it takes.
 	Count int

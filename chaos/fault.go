@@ -80,7 +80,7 @@ func (f Fault) withDefaults() Fault {
 		f.Node, f.Request = cmp.Or(f.Node, All), cmp.Or(f.Request, "Produce")
 	case f.Do == RollingRestart:
 		f.Node = cmp.Or(f.Node, All)
-	case t.layer != ClientLayer:
+	case !t.layer.OfWorkload():
 		f.Node = cmp.Or(f.Node, Leader)
 	}
 	if t.takes&countKey != 0 && t.layer != DiskLayer {
@@ -91,7 +91,7 @@ func (f Fault) withDefaults() Fault {
 
 // Lasts reports whether the fault stays until a HealStep, or until its schedule is ended.
 func (f Fault) Lasts() bool {
-	return f.For == 0 && !f.Do.isStep() && !slices.Contains([]Action{Restart, RollingRestart, Reset, CrashProducer, CrashConsumer, AddConsumer, RemoveConsumer}, f.Do)
+	return f.For == 0 && !f.Do.isStep() && !slices.Contains([]Action{Restart, RollingRestart, Reset, CrashProducer, CrashConsumer, AddConsumer, RemoveConsumer, KillInstance, StopInstance}, f.Do)
 }
 
 // Validate finds what is wrong with a fault for a cluster with these nodes.
@@ -104,7 +104,7 @@ func (f Fault) Validate(nodes []string) error {
 		return fmt.Errorf("there is no fault %q", f.Do)
 	case f.At < 0 || f.For < 0 || f.Delay < 0 || f.Jitter < 0 || f.BytesPerSecond < 0 || f.Count < 0:
 		return errors.New("a fault's times, bandwidth and count cannot be negative")
-	case t.layer == ClientLayer && f.Node != "":
+	case t.layer.OfWorkload() && f.Node != "":
 		return fmt.Errorf("%s takes no node", f.Do)
 	case f.Until != "":
 		return fmt.Errorf("%s takes no until; follow it with a %s", f.Do, WaitStep)
@@ -115,7 +115,7 @@ func (f Fault) Validate(nodes []string) error {
 	case f.Jitter > f.Delay && f.Delay > 0:
 		return fmt.Errorf("a jitter of %v is more than the delay of %v", f.Jitter, f.Delay)
 	}
-	if err := f.validateKeys(t); err != nil || t.layer == ClientLayer {
+	if err := f.validateKeys(t); err != nil || t.layer.OfWorkload() {
 		return err
 	}
 	return f.withDefaults().validateNodes(nodes)

@@ -44,7 +44,7 @@ func able(f Fault, c Cluster, o Options) (ok bool) {
 		_, ok = c.(Network)
 	case a.Layer() == ProtocolLayer:
 		_, ok = c.(Interceptor)
-	case a.Layer() == ClientLayer:
+	case a.Layer().OfWorkload():
 		ok = o.Workload != nil
 	case a.damages():
 		_, ok = c.(Damager)
@@ -72,7 +72,7 @@ func (r *Runner) inject(ctx context.Context, f Fault, nodes, peers []string, ran
 		return r.impair(ctx, f, nodes, peers)
 	case f.Do.Layer() == ProtocolLayer:
 		return r.cluster.(Interceptor).Intercept(ctx, Interception{Action: f.Do, Nodes: nodes, Request: f.Request, Count: f.Count})
-	case f.Do.Layer() == ClientLayer:
+	case f.Do.Layer().OfWorkload():
 		return r.options.Workload.Disturb(ctx, Disturbance{Action: f.Do, Count: f.Count, Delay: f.Delay, For: f.For})
 	default:
 		return onEach(nodes, func(node string) (Heal, error) {

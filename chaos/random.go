@@ -48,7 +48,7 @@ func RandomSchedule(seed uint64, from, until time.Duration, do []Action, nodes [
 
 func randomFault(a Action, nodes int, random *rand.Rand) Fault {
 	f, t := Fault{Do: a}, a.traits()
-	if t.layer != ClientLayer && t.layer != ProtocolLayer && a != RollingRestart {
+	if !t.layer.OfWorkload() && t.layer != ProtocolLayer && a != RollingRestart {
 		// A leader's failure has the most ways to go wrong.
 		roles := []Selector{Leader, Leader, Controller, Random}
 		f.Node = roles[random.IntN(len(roles))]

@@ -34,7 +34,7 @@ func ValidateSchedule(schedule []Fault, nodes []string) (blame int, err error) {
 		if lasting = slices.DeleteFunc(lasting, f.heals); f.Lasts() {
 			lasting = append(lasting, f)
 		}
-		hadNodes = hadNodes || f.Do.Layer() != ClientLayer && !f.Do.isStep()
+		hadNodes = hadNodes || !f.Do.Layer().OfWorkload() && !f.Do.isStep()
 	}
 	return 0, nil
 }

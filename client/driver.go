@@ -4,7 +4,7 @@
 // One small core serves logs, queues and pub/sub: a Driver provisions
 // destinations, a Producer sends to them and a Consumer receives from them.
 // What only some systems can do is an optional interface, found by type
-// assertion: Log, Queues, Groups and Transactions on a Driver, and Settler on a Consumer.
+// assertion: Log, Queues, Groups, Transactions and Guest on a Driver, and Settler on a Consumer.
 //
 // The helpers are Loop, Sender, Retry and Deduplicator. They know only the
 // contract's interfaces, so wrapping one shows every step that they take.

@@ -14,11 +14,14 @@ type Spec struct {
 	// Existing means that the destinations exist already. Nothing is then created
 	// or deleted, and Partitions, Replicas and Settings are found, not asked for.
 	Existing bool
-	// Groups are the names of consumer groups that will be joined. Unless Existing
+	// Groups are the names of consumer groups that will be joined. Unless ExistingGroups
 	// is set they must be new, and Teardown deletes them. It deletes no others.
-	Groups []string
+	Groups         []string
+	ExistingGroups bool
 	// Subscriptions name those of PatternQueue and PatternPubSub. A queue keeps
 	// messages for each from Provision on. One of pub/sub has a single consumer.
+	// On RabbitMQ, a queue's only subscription may have no name. The destination is
+	// then a queue itself, which is sent to through the default exchange.
 	Subscriptions []string
 	// Queue is for PatternQueue alone.
 	Queue Queue
@@ -52,7 +55,7 @@ type Spec struct {
 // Existing returns the Spec for an application's own logs, with the safest settings.
 func Existing(destinations ...string) Spec {
 	return Spec{
-		Pattern: PatternLog, Destinations: destinations, Existing: true,
+		Pattern: PatternLog, Destinations: destinations, Existing: true, ExistingGroups: true,
 		Acks: AcksAll, Idempotence: true, Compression: NoCompression, Partitioner: Sticky,
 		BatchBytes: 1_000_000, FetchBytes: 1 << 20,
 	}
@@ -121,10 +124,15 @@ const (
 // Deployment is what Provision set up, as the system itself describes it.
 type Deployment struct {
 	// Promise is derived from the effective settings.
-	Promise  history.Promise
+	Promise history.Promise
+	// PromiseUnknown means that those could not be read, and Spec.Durability did not
+	// state them. Promise is then the weakest that they could give.
+	PromiseUnknown bool
+	// Names, if set, are what other programs must call the destinations.
+	Names    []string
 	Nodes    int
 	Replicas int
-	// Partitions is per destination. Zero means as many as were asked for.
+	// Partitions is the most of any destination. Zero means as many as were asked for.
 	Partitions int
 	Settings   []Setting
 	// ConfirmsAcks means that the system answers a Settler's Ack.
@@ -150,4 +158,8 @@ type Observations struct {
 	// RawBytes and CompressedBytes total the acknowledged batches before and
 	// after compression. They are zero if the driver cannot tell.
 	RawBytes, CompressedBytes int64
+	// Throttled is for how long a quota held back at least one client, and
+	// Throttles counts the replies that said so.
+	Throttled time.Duration
+	Throttles int64
 }

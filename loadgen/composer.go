@@ -33,6 +33,8 @@ func (w *Workload) sizesVary() bool { return w.Sizes != nil || w.Replay != nil }
 // sizeSpan is of whole values.
 func (w *Workload) sizeSpan() shape.Span {
 	switch {
+	case w.Service != nil:
+		return w.Service.Inputs.Span
 	case w.Replay != nil:
 		lines := w.Replay.Span
 		return shape.Span{Least: stampBytes + lines.Least, Mean: stampBytes + lines.Mean, Most: stampBytes + lines.Most}

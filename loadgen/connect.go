@@ -34,6 +34,12 @@ func (g *Generator) connect(ctx context.Context) error {
 	if err := g.addSenders(ctx); err != nil {
 		return err
 	}
+	if err := g.findStarts(ctx); err != nil {
+		return err
+	}
+	if g.workload.Service != nil {
+		return g.addService(ctx)
+	}
 	for _, r := range g.workload.routes() {
 		if err := g.addSubscription(ctx, r); err != nil {
 			return err
@@ -58,8 +64,8 @@ func (g *Generator) addSenders(ctx context.Context) error {
 			mix: w.mix(), debts: g.debts, held: &g.held, sends: g.history.NewProcess(), completions: g.history.NewProcess(),
 			keys:     rand.New(rand.NewPCG(w.Seed, uint64(i))),
 			composer: newComposer(w, g.payloads, i), zipf: zipf,
-			maxSlots: slotsPerSender(w, len(shares)),
-			freed:    make(chan struct{}, 1),
+			maxSlots: slotsPerSender(w, len(shares)), governor: newGovernor(w.Ceiling.Rate, share), budget: &g.budget,
+			freed: make(chan struct{}, 1),
 		}
 		var err error
 		if !w.simulated {
@@ -100,6 +106,9 @@ func (g *Generator) addSubscription(ctx context.Context, r route) error {
 	if !w.replays() {
 		return g.addDesk(ctx, s)
 	}
+	if g.starts != nil {
+		s.beginAt(g.starts)
+	}
 	if w.Groups == nil {
 		return g.addReceivers(ctx, s)
 	}
@@ -109,6 +118,14 @@ func (g *Generator) addSubscription(ctx context.Context, r route) error {
 	}
 	for _, cohort := range r.cohorts {
 		c := g.newGroup(s, cohort)
+		if g.starts != nil {
+			starts := g.startsOf(cohort.topics)
+			if err := g.place(ctx, cohort.name, s.id, starts); err != nil {
+				c.halt()
+				return err
+			}
+			c.partitions = len(starts)
+		}
 		s.groups, g.groups = append(s.groups, c), append(g.groups, c)
 		for range w.Consumers {
 			c.addSeat()
@@ -120,7 +137,10 @@ func (g *Generator) addSubscription(ctx context.Context, r route) error {
 func (g *Generator) addReceivers(ctx context.Context, s *subscription) error {
 	v, holdings := s.view, g.owners.newGroup(s, s.topics)
 	for _, from := range assignments(g.workload) {
-		consumer, err := g.driver.Consumer(ctx, client.Subscription{Name: fmt.Sprintf("subscription-%d", v.id), From: from})
+		if from = g.fromStarts(v, from); len(from) == 0 {
+			continue
+		}
+		consumer, err := g.driver.Consumer(ctx, client.Subscription{Name: fmt.Sprintf("subscription-%d", v.id), From: from, Markers: g.workload.needsMarkers()})
 		if err != nil {
 			return err
 		}

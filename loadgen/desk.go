@@ -143,12 +143,15 @@ func (g *Generator) awaitDesk(ctx context.Context, s *subscription) history.Kind
 		return busy || steps != stepsBefore || errors != errorsBefore && !g.isPaid(d)
 	}
 	// Asking can disturb a system's consumers, so it is left for the start and the end of a quiet.
-	caughtUp := await(ctx, g.patience()+longest, func() int64 { return min(d.steps.Load(), most) }, func(time.Duration) bool {
+	caughtUp := await(ctx, g.patience()+longest, func() int64 { return min(d.steps.Load(), most) }, func(still time.Duration) bool {
 		quiet := longest
 		if retry.Pause(ctx, errorPause); g.isPaid(d) {
 			quiet = briefQuiet
 		}
-		if stirred() {
+		if g.intruded.Load() {
+			// The queue will never be empty.
+			return g.isPaid(d) || still >= longest
+		} else if stirred() {
 			emptySince = time.Time{}
 			return false
 		}
@@ -166,7 +169,7 @@ func (g *Generator) awaitDesk(ctx context.Context, s *subscription) history.Kind
 		return !first
 	})
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil || g.intruded.Load():
 		return 0
 	case caughtUp:
 		return history.CaughtUp

@@ -189,7 +189,8 @@ func (g *Generator) finalEnds(ctx context.Context, last int32) ([]history.Positi
 		ends, err := g.log.Ends(asking)
 		cancel()
 		ends = upToTopic(ends, last)
-		if err == nil && before != nil && slices.Equal(ends, before) {
+		// Others may write to a shared log for ever.
+		if err == nil && before != nil && (g.workload.isShared() || slices.Equal(ends, before)) {
 			return ends, nil
 		}
 		if before = ends; err != nil {
@@ -214,10 +215,15 @@ func (g *Generator) awaitViews(ctx context.Context, ends []history.Position, vie
 	progress := func() (n int64) {
 		for _, v := range views {
 			var done int64
-			for i := range v.next {
-				done += v.next[i].Load()
+			for _, end := range ends {
+				if i := v.index(end); i >= 0 {
+					done += min(v.next[i].Load(), end.Offset)
+				}
 			}
-			n += min(v.reads.Load(), most) + min(done, most)
+			if g.starts == nil {
+				done = min(done, most)
+			}
+			n += min(v.reads.Load(), most) + done
 		}
 		return n
 	}

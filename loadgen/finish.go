@@ -43,6 +43,11 @@ type Measurements struct {
 	Backlog *result.Backlog
 	// Queue is nil outside one.
 	Queue *result.Queue
+	// Served is nil without a Service.
+	Served *Served
+	// Throttling is nil unless a quota held a client back, and Ceiling without one.
+	Throttling *result.Throttling
+	Ceiling    *result.Ceiling
 	// Doubts are sentences about faults that were asked for and did not happen.
 	Doubts []string
 	// Troubles are sentences about errors that the clients met, and what may mislead in the figures.
@@ -62,7 +67,9 @@ func (g *Generator) Finish(ctx context.Context) (*Measurements, error) {
 	defer context.AfterFunc(ctx, g.kill)()
 	g.endLoad(ctx)
 	finish := g.finishLog
-	if !g.workload.replays() {
+	if g.service != nil {
+		finish = g.finishService
+	} else if !g.workload.replays() {
 		finish = g.finishDesks
 	}
 	m := finish(ctx)
@@ -115,7 +122,10 @@ func (g *Generator) finishLog(ctx context.Context) *Measurements {
 }
 
 func (g *Generator) endLoad(ctx context.Context) {
-	g.awaitEnd(ctx)
+	if g.awaitEnd(ctx); g.isStopped() {
+		// A stop from before the clock began could not move its end.
+		g.clock.endNow()
+	}
 	g.phase.Store(Draining)
 	if g.endLoading(); g.catchUp != nil {
 		g.catchUp.following.Wait()
@@ -173,6 +183,13 @@ func (g *Generator) measurements(observed client.Observations) *Measurements {
 	if !g.isStopped() {
 		m.Doubts = g.unmetMishaps()
 	}
+	if g.intruded.Load() {
+		m.Doubts = append(m.Doubts, intrusion)
+	}
+	if observed.Throttles > 0 {
+		m.Throttling = &result.Throttling{Seconds: observed.Throttled.Seconds(), Replies: observed.Throttles}
+	}
+	m.Ceiling = g.ceilingResult()
 	if m.Backlog = g.catchUp.result(g.meter); m.Backlog != nil && g.catchUp.doubt != "" && !g.isStopped() {
 		m.Doubts = append(m.Doubts, g.catchUp.doubt)
 	}

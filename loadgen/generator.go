@@ -52,6 +52,14 @@ type Generator struct {
 	debts *debts
 	tasks *taskMeter
 
+	// starts is where each partition of a shared log ended before the load, and otherwise nil.
+	starts []history.Position
+	// intruded means that somebody else's message came from a queue.
+	intruded atomic.Bool
+	budget   budget
+	// service is nil without one.
+	service *service
+
 	// catchUp is nil unless a backlog is built.
 	catchUp *catchUp
 
@@ -116,6 +124,10 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 		stopped:  make(chan struct{}),
 		readBack: newView(history.ReadBack, &w, nil), readBackReads: h.NewProcess(),
 	}
+	g.budget.limit, g.budget.stop = w.Ceiling.Bytes, g.Stop
+	if w.Service != nil {
+		g.readBack = newView(history.ReadBack, &w, []int32{serviceInput})
+	}
 	if err := g.findAbilities(); err != nil {
 		return nil, err
 	}
@@ -136,6 +148,7 @@ func Start(ctx context.Context, driver client.Driver, w Workload, h *history.Wri
 	g.alive, g.kill = context.WithCancel(context.Background())
 	if err := g.connect(ctx); err != nil {
 		g.kill()
+		g.service.close()
 		g.closeSenders()
 		g.retire(g.subscriptions...)
 		g.marks.seal()

@@ -41,6 +41,8 @@ type consumerGroup struct {
 	g        *Generator
 	sub      *subscription
 	holdings *ownership.Group
+	// partitions counts those of all its topics.
+	partitions int
 	// Workers take a request at the moment that they are most exposed, so a
 	// request that was taken has bitten.
 	crashes chan crash
@@ -87,7 +89,8 @@ type standing struct {
 
 func (g *Generator) newGroup(sub *subscription, c cohort) *consumerGroup {
 	group := &consumerGroup{
-		cohort: c, g: g, sub: sub, crashes: make(chan crash), zombies: make(chan chan<- bool), standings: map[*worker]standing{},
+		cohort: c, g: g, sub: sub, partitions: len(c.topics) * sub.partitions,
+		crashes: make(chan crash), zombies: make(chan chan<- bool), standings: map[*worker]standing{},
 	}
 	if sub.desk == nil {
 		group.holdings = g.owners.newGroup(sub, c.topics)
@@ -189,7 +192,7 @@ func (c *consumerGroup) state() (generation int32, stable bool) {
 		}
 		partitions += s.partitions
 	}
-	return c.generation, len(c.standings) == len(c.seats) && partitions >= len(c.topics)*c.sub.partitions
+	return c.generation, len(c.standings) == len(c.seats) && partitions >= c.partitions
 }
 
 // retire lets the workers finish for as long as patience, since at most once

@@ -22,6 +22,8 @@ const noOutput = -1
 // Topics of them, and consumers to the rest.
 func (w Workload) Destinations() int {
 	switch {
+	case w.Service != nil && w.Service.OutputFile == "":
+		return 2
 	case w.Pipeline != nil:
 		return int(pipelineTopics)
 	case w.Delivery == history.ExactlyOnce && w.Subscriptions > 0:
@@ -33,8 +35,8 @@ func (w Workload) Destinations() int {
 
 // Copies is how many messages the broker stores for each that a producer sends.
 func (w Workload) Copies() int {
-	if w.Pipeline != nil {
-		return int(pipelineTopics)
+	if w.Pipeline != nil || w.Service != nil {
+		return w.Destinations()
 	}
 	copies := 1
 	for _, r := range w.routes() {
@@ -64,6 +66,9 @@ func (w Workload) Header(destinations []string, promise history.Promise) history
 
 // Views describes the subscriptions.
 func (w Workload) Views() []history.ViewSpec {
+	if w.Service != nil {
+		return []history.ViewSpec{{Name: "the application", Sharing: history.Service}}
+	}
 	var views []history.ViewSpec
 	for _, r := range w.routes() {
 		v := history.ViewSpec{Processes: w.recordsProcessing(r)}
@@ -96,6 +101,9 @@ func (w Workload) isolation() client.Isolation {
 	return client.ReadUncommitted
 }
 
+// needsMarkers holds wherever a transaction, the run's or another's, may end a partition.
+func (w Workload) needsMarkers() bool { return w.Delivery == history.ExactlyOnce || w.Shared }
+
 func (w Workload) producersOnly() bool { return w.Subscriptions == 0 || w.ConsumeAfter }
 
 // endToEndUntil says where end-to-end latency stops.
@@ -103,6 +111,8 @@ func (w Workload) endToEndUntil() string {
 	switch {
 	case w.producersOnly():
 		return ""
+	case w.Service != nil:
+		return "the application's first output for the message is read"
 	case w.Pipeline != nil:
 		return "a consumer has the transfer from the third topic"
 	case w.isQueue():
@@ -134,6 +144,7 @@ type cohort struct {
 func (w Workload) routes() []route {
 	var routes []route
 	switch {
+	case w.Service != nil:
 	case w.Pipeline != nil && w.isQueue():
 		routes = []route{{topics: []int32{requested, withdrawn, deposited}, output: noOutput}}
 	case w.Pipeline != nil:
@@ -159,6 +170,10 @@ func (w Workload) routes() []route {
 	}
 	for i := range routes {
 		r := &routes[i]
+		if w.Groups.Name != "" {
+			r.cohorts = []cohort{{w.Groups.Name, r.topics}}
+			continue
+		}
 		for n, s := range divide(len(r.topics), max(1, MaxClients/(len(routes)*w.Consumers))) {
 			r.cohorts = append(r.cohorts, cohort{fmt.Sprintf("%s-subscription-%d-%d", w.Groups.Prefix, i+1, n), r.topics[s.first:][:s.count]})
 		}

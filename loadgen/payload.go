@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/envelope"
 	"github.com/brokerlab/brokerlab/internal/shape"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
@@ -39,15 +40,21 @@ type payloads struct {
 	bodyBytes int
 	bodies    uint64
 	pool      []byte
+	// shared means that a destination may hold other messages than these.
+	shared bool
+	// inputs is nil without a service, whose messages have no stamp.
+	inputs *inputs
 }
 
 // newPayloads makes every body beforehand, since random bytes cost more than sending them.
 func newPayloads(w Workload, tag uint32) *payloads {
-	p := &payloads{tag: tag, sizes: w.sizeSpan(), bodyBytes: w.SizeBytes - stampBytes, bodies: 1}
+	p := &payloads{tag: tag, sizes: w.sizeSpan(), bodyBytes: w.SizeBytes - stampBytes, bodies: 1, shared: w.isShared()}
 	var seed [32]byte
 	binary.LittleEndian.PutUint64(seed[:], w.Seed)
 	source := rand.NewChaCha8(seed) // Its Read never fails.
 	switch {
+	case w.Service != nil:
+		p.inputs = &inputs{Inputs: w.Service.Inputs, ids: envelope.NewIDs(tag)}
 	case w.Replay != nil:
 	case w.Payload != nil:
 		p.pool = w.Payload[stampBytes:]
@@ -99,7 +106,11 @@ func stampOf(value []byte) (id history.MessageID, due time.Duration) {
 // read is the event for a delivery.
 func (p *payloads) read(d *client.Delivery, v history.View, at time.Duration) history.Event {
 	e := history.Event{Kind: history.Read, At: at, View: v, Pos: d.At, Outcome: history.Damaged}
-	if id, _, intact := p.identify(d.Value, d.Key); intact && !d.Damaged {
+	if p.inputs != nil {
+		if id, key, intact := p.inputs.identify(d); intact && !d.Damaged {
+			e.Msg, e.Key, e.Outcome = id, key, history.OK
+		}
+	} else if id, _, intact := p.identify(d.Value, d.Key); intact && !d.Damaged {
 		e.Msg, e.Key, e.Outcome = id, keyNumber(d.Key), history.OK
 	}
 	return e

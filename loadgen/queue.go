@@ -42,6 +42,9 @@ func (w *Workload) ackWait() time.Duration { return cmp.Or(w.Queue.AckWait, defa
 
 // SubscriptionNames lists those to provision, for a queue or pub/sub.
 func (w Workload) SubscriptionNames() (names []string) {
+	if w.Subscription != nil && !w.replays() {
+		return []string{*w.Subscription}
+	}
 	for i := 0; i < w.Subscriptions && !w.replays(); i++ {
 		names = append(names, fmt.Sprintf("%s-subscription-%d", w.Prefix, i+1))
 	}

@@ -17,8 +17,8 @@ const trimEvery = time.Second
 // returns early, with no error, when the load ends. Where nothing can be
 // deleted, the error wraps errors.ErrUnsupported.
 func (g *Generator) Reclaim() error {
-	if !g.workload.replays() {
-		return fmt.Errorf("%w: trimming what is no log", errors.ErrUnsupported)
+	if !g.workload.replays() || g.workload.isShared() {
+		return fmt.Errorf("%w: trimming what is no log, or is not the load's alone", errors.ErrUnsupported)
 	}
 	g.readBackMu.Lock()
 	defer g.readBackMu.Unlock()
@@ -102,17 +102,18 @@ func (g *Generator) finishedWith(ctx context.Context) ([]history.Position, error
 func (g *Generator) readBackToTheEnd(ctx context.Context, ends []history.Position) (caughtUp bool, err error) {
 	g.readBackMu.Lock()
 	defer g.readBackMu.Unlock()
-	err = g.readBackWhile(ctx, g.readBack.positions(), nil, func() {
+	err = g.readBackWhile(ctx, g.fromStarts(g.readBack, g.readBack.positions()), nil, func() {
 		caughtUp = g.awaitViews(ctx, ends, g.readBack)[0]
 		g.markDrained(ctx, g.readBack, caughtUp)
 	})
+	g.recordTrimming(ctx)
 	return caughtUp, err
 }
 
 // readBackWhile has a fresh client read for as long as wait blocks.
 func (g *Generator) readBackWhile(ctx context.Context, from, limits []history.Position, wait func()) error {
 	consumer, err := g.driver.Consumer(ctx, client.Subscription{Name: "read-back", From: from,
-		Isolation: g.workload.isolation(), Markers: g.workload.Delivery == history.ExactlyOnce})
+		Isolation: g.workload.isolation(), Markers: g.workload.needsMarkers()})
 	if err != nil {
 		return err
 	}

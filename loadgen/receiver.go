@@ -55,6 +55,7 @@ func (r *receiver) run(ctx context.Context) {
 
 func (r *receiver) record(deliveries []client.Delivery, now time.Duration) {
 	r.dues = r.dues[:0]
+	r.payloads.passOver(deliveries)
 	reads := 0
 	for i := range deliveries {
 		d := &deliveries[i]
@@ -87,8 +88,10 @@ func (r *receiver) record(deliveries []client.Delivery, now time.Duration) {
 }
 
 func (r *receiver) accept(d *client.Delivery) {
-	_, due := stampOf(d.Value)
-	r.dues = append(r.dues, due)
+	if r.meter != nil {
+		_, due := stampOf(d.Value)
+		r.dues = append(r.dues, due)
+	}
 	if r.audit != nil {
 		r.audit(d)
 	}

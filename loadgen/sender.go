@@ -45,6 +45,7 @@ type sender struct {
 	meter    *meterShard
 	alarm    *alarm
 	held     *atomic.Bool
+	budget   *budget
 	crash    atomic.Pointer[producerCrash]
 
 	// The loop alone uses these.
@@ -59,6 +60,9 @@ type sender struct {
 	spare    []*slot
 	maxSlots int
 	lags     []lagSample
+	governor governor
+	// capped is the time spent waiting for the governor.
+	capped time.Duration
 
 	// freed gets a signal when free stops being empty.
 	freed chan struct{}
@@ -114,7 +118,7 @@ func (s *sender) run(ctx context.Context) {
 		if due >= s.clock.loadEnd() {
 			return
 		}
-		if len(s.spare) == 0 || s.batcher != nil && s.batcher.txn == 0 {
+		if len(s.spare) == 0 || s.batcher != nil && s.batcher.txn == 0 || s.governor.gap > 0 {
 			if !s.prepare(ctx) {
 				return
 			}
@@ -122,7 +126,10 @@ func (s *sender) run(ctx context.Context) {
 				due = now
 			}
 		}
-		if bytes := s.send(round, role, due, now); s.batcher != nil {
+		bytes, sent := s.send(round, role, due, now)
+		if !sent {
+			return
+		} else if s.batcher != nil {
 			s.batcher.held = append(s.batcher.held, timing{due, now, bytes})
 		}
 		if s.lags = append(s.lags, lagSample{due, s.blame.ownLag(now - due)}); len(s.lags) == maxLagSamples {
@@ -164,14 +171,34 @@ func (s *sender) keyFor(round uint64, role int) uint64 {
 	}
 }
 
-func (s *sender) send(round uint64, role int, due, now time.Duration) (valueBytes int) {
+// send reports false if the message would pass the ceiling on bytes.
+func (s *sender) send(round uint64, role int, due, now time.Duration) (valueBytes int, sent bool) {
 	slot := s.spare[len(s.spare)-1]
-	s.spare = s.spare[:len(s.spare)-1]
 	id, priority := s.mix.Identify(s.id, s.sequence)
 	slot.id, slot.due, slot.began = id, due, now
-	slot.outstanding = true
+	m := client.Message{Destination: int32(role % s.workload.Topics), ID: uint64(id) + 1, Priority: priority}
+	s.compose(slot, &m, round, role)
+	if !s.budget.spend(len(m.Key) + len(m.Value)) {
+		return 0, false
+	}
+	s.spare, slot.outstanding = s.spare[:len(s.spare)-1], true
 	s.sequence++
-	if pipeline := s.workload.Pipeline; pipeline != nil {
+	e := history.Event{Kind: history.Send, At: now, Msg: id, Pos: history.Position{Topic: m.Destination, Offset: history.NoOffset}}
+	if s.batcher != nil {
+		e.Txn = s.batcher.txn
+	}
+	s.sends.Record(&e)
+	s.producer.Send(slot.token, m)
+	return len(m.Value), true
+}
+
+func (s *sender) compose(slot *slot, m *client.Message, round uint64, role int) {
+	if inputs := s.payloads.inputs; inputs != nil {
+		keyNumber := s.keyFor(round, role)
+		inputs.add(slot.id, keyNumber, slot.due)
+		input := inputs.message(slot.value, slot.id, keyNumber)
+		slot.key, slot.value, m.Headers = input.Key, input.Value, input.Headers
+	} else if pipeline := s.workload.Pipeline; pipeline != nil {
 		transfer := bank.NewTransfer(slot.id, pipeline.Accounts, s.keys)
 		if s.workload.replays() {
 			slot.key = appendKey(slot.key[:0], accountKey(transfer.From))
@@ -185,14 +212,7 @@ func (s *sender) send(round uint64, role int, due, now time.Duration) (valueByte
 		}
 		s.fill(slot, round, role)
 	}
-	topic := int32(role % s.workload.Topics)
-	e := history.Event{Kind: history.Send, At: now, Msg: slot.id, Pos: history.Position{Topic: topic, Offset: history.NoOffset}}
-	if s.batcher != nil {
-		e.Txn = s.batcher.txn
-	}
-	s.sends.Record(&e)
-	s.producer.Send(slot.token, client.Message{Destination: topic, Key: slot.key, Value: slot.value, ID: uint64(id) + 1, Priority: priority})
-	return len(slot.value)
+	m.Key, m.Value = slot.key, slot.value
 }
 
 func (s *sender) fill(slot *slot, round uint64, role int) {
@@ -204,7 +224,7 @@ func (s *sender) fill(slot *slot, round uint64, role int) {
 	s.payloads.stamp(slot.value, slot.key, slot.id, slot.due)
 }
 
-// prepare gets a spare slot, and a transaction if need be, or reports that the context ended first.
+// prepare gets a spare slot, and the ceiling's leave and a transaction if need be, or reports that the context ended first.
 func (s *sender) prepare(ctx context.Context) bool {
 	for s.held.Load() {
 		s.commit()
@@ -213,6 +233,9 @@ func (s *sender) prepare(ctx context.Context) bool {
 		}
 	}
 	if len(s.spare) == 0 && !s.awaitSlot(ctx) {
+		return false
+	}
+	if s.governor.gap > 0 && !s.awaitAllowance(ctx) {
 		return false
 	}
 	return s.batcher == nil || s.batcher.txn != 0 || s.begin(ctx)
@@ -262,6 +285,8 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 	s.completions.Record(&history.Event{Kind: history.Complete, At: now, Began: slot.began, Msg: slot.id, Pos: s.workload.claimed(at), Outcome: outcome})
 	if outcome != history.OK {
 		s.debts.forgive(slot.id)
+	} else {
+		s.payloads.inputs.acknowledge(slot.id)
 	}
 	s.meter.completed(timing{slot.due, slot.began, len(slot.value)}, at, outcome, s.batcher != nil, now)
 	// What a crash cut off says nothing about the broker.

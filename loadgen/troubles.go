@@ -35,7 +35,7 @@ func (g *Generator) caveats(ends []history.Position) (caveats []string) {
 			used++
 		}
 	}
-	if used > 0 && 2*used < len(ends) {
+	if used > 0 && 2*used < len(ends) && g.starts == nil {
 		caveats = append(caveats, fmt.Sprintf("Only %s of %s partitions got a message. Send more, or use more keys or the round-robin partitioner.",
 			units.FormatCount(int64(used)), units.FormatCount(int64(len(ends)))))
 	}

@@ -14,7 +14,9 @@ type view struct {
 	covers []bool
 	// next holds, for each partition of each topic, the offset before which all
 	// is done with: read or, by a group, committed.
-	next    []atomic.Int64
+	next []atomic.Int64
+	// exists is nil unless the log is shared, when its topics may differ in partitions. It is indexed like next.
+	exists  []bool
 	reads   atomic.Int64
 	lastErr atomic.Pointer[error]
 }
@@ -30,6 +32,17 @@ func newView(id history.View, w *Workload, topics []int32) *view {
 		v.covers[topic] = true
 	}
 	return v
+}
+
+// beginAt takes every partition that there is.
+func (v *view) beginAt(starts []history.Position) {
+	v.exists = make([]bool, len(v.next))
+	for _, p := range starts {
+		if i := v.index(p); i >= 0 {
+			v.exists[i] = true
+			v.next[i].Store(p.Offset)
+		}
+	}
 }
 
 // index returns -1 for a partition that the view does not have.

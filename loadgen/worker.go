@@ -66,7 +66,7 @@ func (w *worker) run() {
 	w.Member, err = w.g.coordinator.Join(w.life, client.Group{
 		Name: w.group.name, Destinations: w.group.topics, Assignor: load.Groups.Assignor,
 		SessionTimeout: load.Groups.SessionTimeout, RebalanceTimeout: rebalanceTimeout,
-		Isolation: load.isolation(), Markers: load.Delivery == history.ExactlyOnce, OnChange: w.onChange,
+		Isolation: load.isolation(), Markers: load.needsMarkers(), OnChange: w.onChange,
 	})
 	if err != nil {
 		w.noteTrouble(err)
@@ -130,6 +130,7 @@ func (w *worker) Receive(_ context.Context, into []client.Delivery) (int, error)
 		into = into[:min(len(into), 1+int(slowBatch/delay))]
 	}
 	n, err := w.Member.Receive(waiting, into)
+	w.g.payloads.passOver(into[:n])
 	w.recordReads(into[:n])
 	if delay > 0 {
 		w.group.slowed.Add(int64(n))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/envelope"
 	"github.com/brokerlab/brokerlab/internal/shape"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
@@ -26,6 +27,8 @@ type Workload struct {
 	Pattern client.Pattern
 	// Prefix starts the name of every subscription of a queue or pub/sub.
 	Prefix string
+	// Subscription, if set, is the name of the only one.
+	Subscription *string
 	// Queue is as it was provisioned. It and Tasks are for a queue alone.
 	Queue client.Queue
 	Tasks Tasks
@@ -95,6 +98,13 @@ type Workload struct {
 	// Aborts is the share of their transactions that producers abort. It needs ExactlyOnce.
 	Aborts float64
 
+	// Shared means that the destinations existed before, and may hold other people's
+	// messages. A log is then read from where it ended, and a queue's load ends at the first such message.
+	Shared  bool
+	Ceiling Ceiling
+	// Service, if set, takes the place of the consumers and their groups. Topics and Subscriptions are then 1.
+	Service *Service
+
 	// These two are from the Deployment.
 	confirmsAcks bool
 	byClient     []client.Feature
@@ -106,7 +116,9 @@ type Workload struct {
 // Groups makes each subscription a consumer group.
 type Groups struct {
 	// Prefix starts the name of every group and every transactional id.
-	Prefix         string
+	Prefix string
+	// Name, if set, is that of the only subscription's only group.
+	Name           string
 	Assignor       client.Assignor
 	SessionTimeout time.Duration
 	// CommitInterval is the time between a consumer's commits under AtLeastOnce,
@@ -140,6 +152,10 @@ func (w Workload) MaxMessageBytes() int { return w.sizeSpan().Most + w.keyBytes(
 func (w Workload) MeanMessageBytes() int { return w.SizeBytes + w.keyBytes() }
 
 func (w Workload) keyBytes() int {
+	if w.Service != nil {
+		// The id may be in the key or a header.
+		return maxKeyBytes + envelope.IDBytes + len(w.Service.Inputs.Place.Name)
+	}
 	if w.Keys == 0 && w.Pipeline == nil {
 		return 0
 	}
@@ -152,7 +168,7 @@ func (w Workload) validate() error {
 		return errors.New("a workload needs at least one topic, partition, producer and consumer and, outside a log, a subscription")
 	case w.Producers > MaxClients || w.Subscriptions*w.Consumers > MaxClients:
 		return fmt.Errorf("a topic can have at most %d producers and as many consumers", MaxClients)
-	case w.sizeSpan().Least < stampBytes:
+	case w.sizeSpan().Least < stampBytes && w.Service == nil:
 		return fmt.Errorf("a message needs %d bytes for its identity, and the size is %d", stampBytes, w.sizeSpan().Least)
 	case w.Payload != nil && len(w.Payload) != w.SizeBytes:
 		return fmt.Errorf("the payload has %d bytes, and the size is %d", len(w.Payload), w.SizeBytes)
@@ -161,7 +177,20 @@ func (w Workload) validate() error {
 	case !(w.Rate >= 0) || w.Keys < 0 || w.Warmup < 0 || w.Duration <= 0 || w.Drain <= 0:
 		return errors.New("a workload needs a positive duration and drain, and no negative rate, warm-up or key count")
 	}
-	return cmp.Or(w.validatePattern(), w.validateDelivery(), w.validateShape())
+	return cmp.Or(w.validatePattern(), w.validateDelivery(), w.validateShape(), w.validateCompany())
+}
+
+// validateCompany refuses what cannot be done among other people's messages, or with their program.
+func (w Workload) validateCompany() error {
+	switch {
+	case !(w.Ceiling.Rate >= 0) || w.Ceiling.Bytes < 0:
+		return errors.New("a ceiling cannot be negative")
+	case w.isShared() && (w.Delivery == history.ExactlyOnce || w.Pipeline != nil || w.Queue.AutoAck):
+		return errors.New("shared destinations and a service take no transactions, pipeline or automatic acknowledgement")
+	case w.Service != nil && (w.Topics != 1 || w.Subscriptions != 1 || w.Groups != nil || w.Rate == 0 || w.Pattern == client.PatternPubSub || w.Backlog.Messages > 0):
+		return errors.New("a service needs a log or a queue, one topic, one subscription, a rate, and no groups or backlog")
+	}
+	return nil
 }
 
 func (w Workload) validateShape() error {

@@ -81,6 +81,8 @@ func statusOf(verdict result.Verdict) status {
 // Headline says what the verdict means. A pass that excused something says so.
 func (r run) Headline() string {
 	switch {
+	case r.applicationHeadline() != "":
+		return r.applicationHeadline()
 	case r.Verdict == result.Inconclusive:
 		return "This run cannot say whether the broker kept its promise."
 	case slices.ContainsFunc(r.Checks(), func(c check) bool { return c.Broken() && !c.ofProcessing() }):

@@ -29,6 +29,9 @@ func writeMarkdown(w io.Writer, r run) error {
 	}
 	m.list("Promise", r.Promise)
 	m.labeled("Run", r.Subject()+".")
+	if r.Application != nil {
+		m.list("Application", r.ApplicationSentences())
+	}
 	m.labeled("Messages", r.MessageSentence())
 	for _, t := range r.Tallies() {
 		m.labeled(t.Title, sentence(t.Facts))

@@ -26,8 +26,10 @@ var companionFiles = []pair{
 	{latencyLog, "The full histograms, as an HdrHistogram interval log."},
 	{"scenario.yaml", "The scenario as it ran, with every default filled in."},
 	{"history.bin", "The recorded operations that the checks judged."},
+	{"inputs.csv", "The application's inputs that gave no output, or several."},
+	{"output.txt", "What the application appended."},
 	{"shards/", "Each shard's own report and history."},
-	{"logs/", "The output of the nodes that were launched."},
+	{"logs/", "The output of the nodes and instances that were launched."},
 }
 
 func loadRun(dir string) (run, error) {

@@ -17,6 +17,7 @@ const tailFigure = "end_to_end_p99"
 
 var limitWords = map[result.Limit]string{
 	result.TargetLimit: "the target", result.GeneratorLimit: "the generator", result.MachineLimit: "this machine's CPU", result.UnknownLimit: "not known",
+	result.QuotaLimit: "a quota",
 }
 
 func (s *study) describeCapacity() {

@@ -33,6 +33,9 @@ func terminalSummary(r run, color bool) string {
 	}
 	t.part("Run", r.Name+": "+r.Subject())
 	t.part("Promise", r.Promise...)
+	if r.Application != nil {
+		t.part("Application", r.ApplicationSentences()...)
+	}
 	t.part("Messages", r.MessageSentence())
 	for _, tally := range r.Tallies() {
 		t.part(tally.Title, sentence(tally.Facts))

@@ -97,10 +97,14 @@ func (r run) ThroughputSentences() []string {
 	} else if r.Load.Subscriptions > 1 {
 		received += " over " + format.Counted(r.Load.Subscriptions, "subscription")
 	}
-	return []string{
+	sentences := []string{
 		fmt.Sprintf("%s (%s/s) %s, %s.", perSecond(t.MessagesPerS), format.Bytes(t.BytesPerS), r.ackedWord(), r.againstRateAsked()),
 		received + ".",
 	}
+	if q := r.Throttling; q != nil {
+		sentences = append(sentences, fmt.Sprintf("A quota held the clients back for %.1f s, in %s.", q.Seconds, format.Counted(q.Replies, "pause")))
+	}
+	return sentences
 }
 
 func (r run) againstRateAsked() string {

@@ -13,7 +13,7 @@ type brokerless struct{}
 
 func newBrokerless(o Options) (system, error) {
 	for _, fault := range o.Faults {
-		if fault.Layer() != chaos.ClientLayer {
+		if !fault.Layer().OfWorkload() {
 			return nil, fmt.Errorf("%w: the fault %s strikes a broker, and http has none; try crash-consumer or slow-consumer", errors.ErrUnsupported, fault)
 		}
 	}

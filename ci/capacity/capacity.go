@@ -28,18 +28,19 @@ const (
 	// leastMessages is what a probe must send to say anything.
 	leastMessages = 50
 	highestRate   = 100_000_000
-	blame         = "the search"
+	// applicationStart is the first rate for an application, which cannot be loaded flat out.
+	applicationStart = 200
+	blame            = "the search"
 )
 
 // Plan is what to search.
 type Plan struct {
 	// Source's thresholds on latency are the objective, by default an end-to-end p99
 	// of 100 ms. Its warm-up and duration are the confirming run's, and its rate is ignored.
+	// Under a ceiling on the rate, the search starts there and not flat out.
 	Source scenario.Source
 	// Probe is the duration of a short run. Zero means a fifth of the scenario's.
 	Probe time.Duration
-	// MaxRate, if set, is never exceeded, so the search then starts there and not flat out.
-	MaxRate float64
 }
 
 // seeker is the state of one call of Run.
@@ -82,11 +83,8 @@ func Run(ctx context.Context, plan Plan, options scenario.Options) (scenario.Out
 }
 
 func prepare(p Plan) (s *seeker, warnings []string, err error) {
-	switch {
-	case p.Probe != 0 && p.Probe < shortestProbe:
+	if p.Probe != 0 && p.Probe < shortestProbe {
 		return nil, nil, fmt.Errorf("--probe must be at least %v, or a growing backlog could not be seen", shortestProbe)
-	case !(p.MaxRate >= 0 && p.MaxRate <= highestRate):
-		return nil, nil, fmt.Errorf("--max-rate must be at most %s", units.FormatCount(highestRate))
 	}
 	asWritten, err := scenario.Load(study.With(p.Source, set("workload.rate", "search")))
 	if err != nil {
@@ -109,11 +107,13 @@ func prepare(p Plan) (s *seeker, warnings []string, err error) {
 			set("workload.warmup", units.FormatDuration(min(o.Warmup/4, longestProbe))), set("workload.duration", units.FormatDuration(probe)))
 	}
 	least := math.Ceil(leastMessages / probe.Seconds())
-	if s.search = newSearch(least, highestRate); p.MaxRate > 0 {
-		if p.MaxRate < least {
+	if s.search = newSearch(least, highestRate); o.MaxRate > 0 {
+		if o.MaxRate < least {
 			return nil, nil, fmt.Errorf("--max-rate must be at least %.0f, for a probe of %v to have enough messages", least, probe)
 		}
-		s.search.most, s.search.next.rate = p.MaxRate, p.MaxRate
+		s.search.most, s.search.next.rate = o.MaxRate, o.MaxRate
+	} else if o.HasApplication {
+		s.search.next.rate = max(least, applicationStart)
 	}
 	return s, append(warnings, asWritten.Warnings()...), nil
 }

@@ -9,6 +9,7 @@ import (
 var notTheTarget = map[result.Limit]string{
 	result.GeneratorLimit: "The generator was the limit, and not the broker, which may do more. Give the generator more producers, or a machine of its own.",
 	result.MachineLimit:   "The generator's machine had no CPU to spare, so the broker may do more. Run the two on separate machines.",
+	result.QuotaLimit:     "A quota was the limit, so this is the rate that the login is allowed, and not the broker's capacity.",
 	result.UnknownLimit:   "The next rate up was inconclusive, so the broker may do more.",
 }
 

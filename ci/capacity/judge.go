@@ -43,6 +43,8 @@ func judge(r *result.Run) (a answer, limit result.Limit, why string) {
 	growth, missed := backlogGrowth(r), missedObjectives(r)
 	a.overloaded = growth > 0 && a.reached < overloadedShare*rate
 	switch {
+	case r.Throttling != nil:
+		return a, result.QuotaLimit, fmt.Sprintf("A quota throttled the clients for %.1f s.", r.Throttling.Seconds)
 	case growth > 0:
 		why = fmt.Sprintf("The backlog grew by %s messages a second.", units.FormatCount(int64(growth)))
 	case r.Messages.Unsent > 0:

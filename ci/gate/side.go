@@ -13,6 +13,7 @@ import (
 	"github.com/brokerlab/brokerlab/ci/internal/study"
 	"github.com/brokerlab/brokerlab/ci/scenario"
 	"github.com/brokerlab/brokerlab/internal/figure"
+	"github.com/brokerlab/brokerlab/internal/login"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/units"
@@ -91,7 +92,7 @@ func (s *side) openLive(source scenario.Source, given Side, other *side) (warnin
 	for _, o := range given.Overrides {
 		// The target is named already, and as it was written it may hold a password.
 		if !strings.Contains(o.Value, "://") {
-			s.Name += ", " + o.Key + "=" + o.Value
+			s.Name += ", " + login.Shown(o.Key+"="+o.Value)
 		}
 	}
 	return warnings, nil

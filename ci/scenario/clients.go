@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/brokerlab/brokerlab/chaos"
+	"github.com/brokerlab/brokerlab/chaos/testbed"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
 
@@ -73,4 +74,14 @@ func (c clients) slow(d chaos.Disturbance) (chaos.Heal, error) {
 		slowed := restore()
 		return chaos.Bite{Confirmed: slowed > 0, Evidence: fmt.Sprintf("%d messages took %v longer each", slowed, d.Delay)}, nil
 	}, nil
+}
+
+// instances is a load whose consumers are the user's application.
+type instances struct {
+	clients
+	application *testbed.Application
+}
+
+func (i instances) Disturb(ctx context.Context, d chaos.Disturbance) (chaos.Heal, error) {
+	return i.application.Disturb(ctx, d)
 }

@@ -66,7 +66,7 @@ func newDiskGuard(r *run, g *loadgen.Generator, h *history.Writer) *diskGuard {
 	w, protocol := r.spec.Workload, r.spec.Target.Protocol()
 	d := &diskGuard{
 		run: r, generator: g, history: h, copies: int64(r.workload.Copies()),
-		untrimmable: !w.Replays(), consumed: !w.Replays() && protocol != target.Kafka,
+		untrimmable: !w.Replays() || r.spec.HasApplication(), consumed: !w.Replays() && protocol != target.Kafka,
 	}
 	if protocol == target.Redis || protocol == target.NATS && w.Durability == spec.InMemory {
 		d.memoryBytes = cmp.Or(host.Machine().MemoryBytes, assumedMemoryBytes) / 4

@@ -53,6 +53,9 @@ func (r *run) newExperiment(g *loadgen.Generator) *experiment {
 			Notify: func(record chaos.Record) { r.progress(Progress{Fault: describeFault(record, g.Started())}) },
 		},
 	}
+	if r.application != nil {
+		e.options.Workload = instances{clients{generator: g}, r.application}
+	}
 	if r.cluster != nil {
 		var group string
 		if len(r.destinations.Groups) > 0 {

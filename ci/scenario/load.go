@@ -121,6 +121,10 @@ func (r *run) watch(ctx context.Context, g *loadgen.Generator, disk *diskGuard, 
 			stop(err.Error())
 			abandoned = nil
 			abandon()
+		case <-r.exited:
+			// Its inputs may never be answered, so there is nothing to wait for.
+			stop("the application exited")
+			interrupt, abandoned, graceEnds = nil, nil, time.After(interruptGrace)
 		case <-ticker.C:
 			p := g.Progress()
 			if why := disk.check(p); why != "" && p.Phase == loadgen.Draining {

@@ -18,6 +18,10 @@ type Outline struct {
 	Search           bool
 	Warmup, Duration time.Duration
 	HasFaults        bool
+	// MaxRate is the ceiling on the rate, or zero.
+	MaxRate float64
+	// HasApplication means that the load cannot be flat out.
+	HasApplication bool
 	// ProducersOnly means that there is no end-to-end latency.
 	ProducersOnly bool
 	// Thresholds names the figures that are bounded under "expect".
@@ -32,7 +36,7 @@ func (s *Scenario) Outline() Outline {
 	o := Outline{
 		Name: s.spec.Name, Target: cmp.Or(t.Binary, t.System, t.URL, t.File), Launched: s.launches(),
 		Rate: w.Rate, Search: w.Search, Warmup: w.Warmup, Duration: w.Duration, HasFaults: len(s.spec.Faults) > 0,
-		ProducersOnly: w.Subscriptions == 0,
+		ProducersOnly: w.Subscriptions == 0, MaxRate: s.spec.Ceiling.Rate, HasApplication: s.spec.HasApplication(),
 	}
 	for _, e := range s.spec.Expect {
 		if o.Thresholds = append(o.Thresholds, e.Name); e.Name == figure.Throughput {

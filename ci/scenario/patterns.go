@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/chaos"
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/result"
@@ -20,7 +19,7 @@ func setPattern(load *loadgen.Workload, s spec.Scenario, prefix string) {
 	w, q := s.Workload, s.Workload.Queueing
 	load.Pattern, load.Prefix = client.PatternLog, prefix
 	for _, f := range s.Faults {
-		if f.Do.Layer() != chaos.ClientLayer {
+		if !f.Do.Layer().OfWorkload() {
 			load.BrokerFaults++
 		}
 	}
@@ -44,7 +43,7 @@ func setPattern(load *loadgen.Workload, s spec.Scenario, prefix string) {
 // fitDeployment refuses a system that made something else than was asked for.
 func (r *run) fitDeployment() error {
 	r.workload = r.workload.On(r.deployment)
-	if asked, made := r.spec.Workload.Partitions, r.workload.Partitions; made < asked {
+	if asked, made := r.spec.Workload.Partitions, r.workload.Partitions; made < asked && !r.destinations.Existing {
 		return fmt.Errorf("%w: %d partitions, where %s makes %d; pass --partitions %[4]d", errors.ErrUnsupported, asked, r.spec.Target.Protocol(), made)
 	}
 	return nil

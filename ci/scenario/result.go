@@ -35,6 +35,7 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 			Sent: load.last.Sent, Acked: load.last.Acked, Unknown: load.last.Sent - load.last.Acked,
 			Received: load.last.Received, ReadBack: load.last.ReadBack,
 		},
+		PromiseUnknown: r.deployment.PromiseUnknown, Throttling: load.Throttling, Ceiling: load.Ceiling,
 		Backlog: load.Backlog, Queue: load.Queue, Groups: load.Groups, Transactions: load.Transactions, Bank: load.Bank, EndToEndUntil: load.EndToEndUntil,
 		Throughput: load.Throughput, Latency: load.Latency, Timeline: load.Timeline, Ownership: load.Ownership, Skew: load.Skew,
 		Usage:    usageOf(load.usage, load.Warmup, load.Duration),
@@ -58,7 +59,17 @@ func (r *run) result(load *measured, report *linearizability.Report) *result.Run
 	saved.Faults = faultsOf(load.faults, load.Started, charged)
 	load.Assess(saved.Faults)
 	saved.Messages.Unsent, saved.Messages.Uncommitted = load.Unsent, load.Uncommitted
-	decide(saved, r.spec, slices.Concat(r.doubts, load.Doubts))
+	if r.application != nil {
+		r.addApplication(saved, load)
+	}
+	if decide(saved, r.spec, slices.Concat(r.doubts, load.Doubts)); r.application != nil && !r.spec.Application.Restart {
+		failForExit(saved)
+	}
+	for _, sentences := range [][]string{saved.Reasons, saved.Warnings} {
+		for i := range sentences {
+			sentences[i] = r.scrub(sentences[i])
+		}
+	}
 	return saved
 }
 
@@ -94,7 +105,7 @@ func (r *run) settings() []result.Setting {
 	if w.PayloadPool > 0 {
 		payload += ", at most " + units.FormatCount(int64(w.PayloadPool)) + " distinct"
 	}
-	payload = cmp.Or(w.PayloadFile, w.ReplayFile, payload)
+	payload = cmp.Or(w.PayloadFile, w.ReplayFile, r.spec.Application.Samples, payload)
 	keys := "none"
 	if w.Accounts > 0 {
 		keys = units.FormatCount(int64(w.Accounts)) + " accounts"
@@ -107,7 +118,7 @@ func (r *run) settings() []result.Setting {
 	}
 	settings := []result.Setting{
 		{Group: "workload", Name: "pattern", Value: w.Pattern},
-		{Group: "workload", Name: "delivery", Value: w.Delivery},
+		{Group: "workload", Name: "delivery", Value: cmp.Or(r.spec.Application.Delivery, w.Delivery)},
 		{Group: "workload", Name: "durability", Value: cmp.Or(w.Durability, "the system's defaults")},
 		{Group: "workload", Name: "payload", Value: payload},
 		{Group: "workload", Name: "keys", Value: keys},
@@ -131,7 +142,9 @@ func (r *run) settings() []result.Setting {
 }
 
 func (r *run) groupSettings() (settings []result.Setting) {
-	if !r.spec.Workload.Replays() {
+	if r.spec.HasApplication() {
+		return nil
+	} else if !r.spec.Workload.Replays() {
 		return r.queueSettings()
 	}
 	add := func(name, value string) {

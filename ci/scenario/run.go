@@ -51,6 +51,8 @@ type Options struct {
 	// Interrupt, once closed, ends the load and allows a few seconds to read it
 	// back. Ending the context allows none. Either leaves a report.
 	Interrupt <-chan struct{}
+	// SpentBytes is what earlier runs have taken of the scenario's ceiling on bytes.
+	SpentBytes int64
 }
 
 // Progress is where a run has got to.
@@ -75,6 +77,8 @@ type Outcome struct {
 	Reasons []string
 	// Anomalies counts those that were found, whether allowed or not.
 	Anomalies map[linearizability.Anomaly]int64
+	// SpentBytes is what the run took of its ceiling on bytes, and zero without one.
+	SpentBytes int64
 }
 
 // run is the state of one call of Run.
@@ -86,6 +90,7 @@ type run struct {
 
 	// cluster is nil for a target that was not launched.
 	cluster      *testbed.Cluster
+	url          string
 	driver       client.Driver
 	prefix       string
 	workload     loadgen.Workload
@@ -94,6 +99,10 @@ type run struct {
 	promise      history.Promise
 	// pulse is nil unless the run is a shard.
 	pulse *pulse.Link
+	// application is nil without one. The first of its instances to exit ends the set-up, or comes by exited.
+	application *testbed.Application
+	endSetup    context.CancelCauseFunc
+	exited      chan testbed.Exit
 
 	// doubts keep the run from passing, and notes are warnings. Both are sentences.
 	doubts, notes []string
@@ -105,24 +114,25 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Outcome, error) {
 	if s.spec.Workload.Search {
 		return Outcome{}, badinput.Mark(errors.New("the scenario asks for a capacity search, which is many runs; give it a rate, or use package capacity"))
 	}
-	folder, err := runfolder.Make(options.Dir, s.spec.Name, scenarioFile, historyFile, latencyFile)
+	folder, err := runfolder.Make(options.Dir, s.spec.Name, s.files()...)
 	if err != nil {
 		return Outcome{}, err
 	}
 	dir := folder.Dir
-	r := &run{Scenario: s, options: options, dir: dir, prefix: "brokerlab-" + strings.ToLower(rand.Text()[:10])}
+	r := &run{Scenario: s, options: options, dir: dir, prefix: "brokerlab-" + strings.ToLower(rand.Text()[:10]), exited: make(chan testbed.Exit, 1)}
 	if s.shard != nil {
 		r.prefix = shards.Prefix(s.shard.RunID, s.shard.Index)
 	}
+	r.prefix = s.spec.Guest.Prefix + r.prefix
 	load, err := r.measure(ctx)
 	if load == nil {
 		folder.Discard()
-		return Outcome{}, err
+		return Outcome{}, scrubbed{err, s}
 	}
 	var report *linearizability.Report
 	if err == nil {
 		r.stage("checking")
-		report, err = checkHistory(ctx, dir, dir, r.prefix)
+		report, err = checkHistory(ctx, dir, dir, "")
 	}
 	if ctx.Err() != nil && err != nil {
 		r.doubts = append(r.doubts, "The history was not checked, since the run was abandoned.")
@@ -137,18 +147,37 @@ func (s *Scenario) Run(ctx context.Context, options Options) (Outcome, error) {
 	if err := reports.Render(dir, dir); err != nil {
 		return Outcome{}, err
 	}
-	return outcomeOf(dir, saved, s.spec.Outcome), nil
+	outcome := outcomeOf(dir, saved, s.spec.Outcome)
+	outcome.SpentBytes = r.spentBytes(load.Measurements)
+	return outcome, nil
 }
+
+func (s *Scenario) files() []string {
+	if s.spec.HasApplication() {
+		return []string{scenarioFile, historyFile, latencyFile, outputFile, oddInputsFile}
+	}
+	return []string{scenarioFile, historyFile, latencyFile}
+}
+
+// scrubbed is an error that may quote another program.
+type scrubbed struct {
+	error
+	scenario *Scenario
+}
+
+func (s scrubbed) Error() string { return s.scenario.scrub(s.error.Error()) }
+func (s scrubbed) Unwrap() error { return s.error }
 
 // measure holds the target for no longer than the load needs it. It returns no
 // measurements if the load never began.
 func (r *run) measure(ctx context.Context) (*measured, error) {
-	setup, cancel := context.WithCancel(ctx)
-	defer cancel()
+	setup, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	r.endSetup = cancel
 	go func() {
 		select {
 		case <-r.options.Interrupt:
-			cancel()
+			cancel(nil)
 		case <-setup.Done():
 		}
 	}()
@@ -163,6 +192,8 @@ func (r *run) measure(ctx context.Context) (*measured, error) {
 	}
 	switch {
 	case load != nil:
+	case r.application != nil && ctx.Err() == nil && !errors.Is(context.Cause(setup), context.Canceled):
+		err = r.explainSilence(cmp.Or(context.Cause(setup), err))
 	case setup.Err() != nil:
 		err = errors.New("interrupted before the load began")
 	case errors.Is(err, errors.ErrUnsupported):
@@ -180,6 +211,14 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.workload, err = workloadOf(r.spec, r.prefix); err != nil {
 		return err
 	}
+	if err := r.fitGuest(); err != nil {
+		return err
+	}
+	if r.spec.HasApplication() {
+		if err := r.fitApplication(); err != nil {
+			return err
+		}
+	}
 	room, err := checkRoom(r.dir)
 	if err != nil {
 		return err
@@ -187,11 +226,13 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if err := r.checkBacklogFits(room); err != nil {
 		return err
 	}
-	r.destinations = clientSpecOf(r.spec, r.workload, r.prefix, room)
+	if r.destinations = clientSpecOf(r.spec, r.workload, r.prefix, room); r.spec.HasApplication() {
+		r.nameApplicationDestinations()
+	}
 	if err := os.WriteFile(filepath.Join(r.dir, scenarioFile), r.YAML(), 0o666); err != nil {
 		return fmt.Errorf("saving the scenario: %w", err)
 	}
-	url := r.spec.Target.URL
+	r.url = r.spec.Target.URL
 	if r.launches() {
 		r.stage("launching")
 		options := r.testbedOptions()
@@ -199,7 +240,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		if r.cluster, err = testbed.Launch(ctx, options); err != nil {
 			return err
 		}
-		url = r.cluster.URL()
+		r.url = r.cluster.URL()
 	}
 	r.stage("connecting")
 	if r.shard != nil {
@@ -207,17 +248,25 @@ func (r *run) setUp(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.driver, err = r.open(ctx, url); err != nil {
+	if r.driver, err = r.open(ctx, r.url); err != nil {
+		return err
+	}
+	if err := r.preflight(ctx); err != nil {
 		return err
 	}
 	if r.deployment, err = r.driver.Provision(ctx, r.destinations); err != nil {
 		return err
 	}
-	r.promise = promiseOf(r.spec, r.deployment.Promise)
-	return r.fitDeployment()
+	r.promise = promiseOf(r.spec, r.deployment)
+	return cmp.Or(r.fitDeployment(), r.checkExisting(ctx))
 }
 
 func (r *run) tearDown(ctx context.Context) (err error) {
+	if r.application != nil {
+		// It goes first, so that it can leave its group.
+		ended := r.application.Close()
+		defer func() { err = errors.Join(ended, err) }()
+	}
 	if r.driver != nil {
 		defer r.driver.Close()
 	}
@@ -254,7 +303,7 @@ func (r *run) progress(p Progress) {
 	}
 }
 
-// checkHistory refuses a history whose topics are not under the prefix.
+// checkHistory refuses a history whose topics do not have the run's name in theirs, if it is given one.
 func checkHistory(ctx context.Context, dir, scratch, prefix string) (*linearizability.Report, error) {
 	file, err := os.Open(filepath.Join(dir, historyFile))
 	if err != nil {
@@ -269,7 +318,7 @@ func checkHistory(ctx context.Context, dir, scratch, prefix string) (*linearizab
 	if err != nil {
 		return nil, err
 	}
-	if topics := h.Header.Topics; len(topics) == 0 || !strings.HasPrefix(topics[0], prefix+"-") {
+	if topics := h.Header.Topics; prefix != "" && (len(topics) == 0 || !strings.Contains(topics[0], prefix+"-")) {
 		return nil, fmt.Errorf("%s is of other topics than %s-*", file.Name(), prefix)
 	}
 	return linearizability.Check(ctx, h, linearizability.Options{TempDir: scratch})

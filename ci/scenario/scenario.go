@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/client/drivers"
 	"github.com/brokerlab/brokerlab/internal/badinput"
+	"github.com/brokerlab/brokerlab/internal/login"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
 
@@ -57,7 +58,14 @@ func Load(source Source) (*Scenario, error) {
 	if err != nil {
 		return nil, badinput.Mark(err)
 	}
-	s := &Scenario{spec: resolved, warnings: warnings, open: drivers.Open}
+	access, err := resolved.Target.Login.Access()
+	if err != nil {
+		return nil, badinput.Mark(fmt.Errorf("target: %w", err))
+	}
+	s := &Scenario{spec: resolved, warnings: warnings, open: func(ctx context.Context, url string) (client.Driver, error) {
+		driver, err := drivers.OpenWith(ctx, url, access)
+		return driver, login.Explain(err)
+	}}
 	if s.launches() {
 		if err := testbed.Validate(s.testbedOptions()); err != nil {
 			return nil, badinput.Mark(fmt.Errorf("target: %w", err))

@@ -110,7 +110,7 @@ func (r *run) joinShards(ctx context.Context) error {
 	}
 	r.workload.Ready = r.awaitStart
 
-	logOf := func(index int) string { return shards.Prefix(s.RunID, index%s.Count) + "-pulse" }
+	logOf := func(index int) string { return r.spec.Guest.Prefix + shards.Prefix(s.RunID, index%s.Count) + "-pulse" }
 	r.pulse = new(pulse.Link)
 	err := r.pulse.Join(ctx, pulse.Ring{
 		Open: func(ctx context.Context) (client.Driver, error) { return r.open(ctx, r.spec.Target.URL) },

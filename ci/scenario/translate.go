@@ -91,6 +91,7 @@ func brokerSettingsOf(s spec.Scenario) map[string]string {
 func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string, roomBytes int64) client.Spec {
 	w := s.Workload
 	c := client.Spec{
+		Existing: load.Shared, ExistingGroups: s.Guest.Group != "",
 		Groups: load.GroupNames(), Transactions: load.Delivery == history.ExactlyOnce,
 		Pattern: load.Pattern, Subscriptions: load.SubscriptionNames(), Queue: load.Queue, Durability: client.Durability(w.Durability),
 		Partitions: w.Partitions, Replicas: w.Replicas,
@@ -101,6 +102,7 @@ func clientSpecOf(s spec.Scenario, load loadgen.Workload, prefix string, roomByt
 	for i := range load.Destinations() {
 		c.Destinations = append(c.Destinations, fmt.Sprintf("%s-%d", prefix, i))
 	}
+	copy(c.Destinations, s.Guest.Destinations)
 	if bytes, needed := segmentBytesFor(s, load.Copies(), roomBytes); needed {
 		c.Settings["segment.bytes"] = strconv.FormatInt(bytes, 10)
 	}
@@ -130,12 +132,17 @@ func segmentBytesFor(s spec.Scenario, copies int, roomBytes int64) (bytes int64,
 }
 
 // promiseOf adds to the system's promise what the consumers undertake, and what the user requires.
-func promiseOf(s spec.Scenario, p history.Promise) history.Promise {
-	w := s.Workload
+func promiseOf(s spec.Scenario, d client.Deployment) history.Promise {
+	w, p := s.Workload, d.Promise
+	if d.PromiseUnknown {
+		p = withUnknown(p)
+	}
 	if w.OnQueues() && w.Delivery == spec.AtMostOnce {
 		p = withAutomaticAcks(p)
 	}
 	switch {
+	case s.HasApplication():
+		p = withClaims(p, s.Application)
 	case !w.OnQueues() && (!w.HasGroups() || w.Subscriptions == 0):
 	case w.Pattern == spec.Pipeline && w.Guard != spec.NoGuard && w.Delivery == spec.AtLeastOnce:
 		p = p.WithDelivery(history.ExactlyOnce)

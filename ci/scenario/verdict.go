@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
@@ -26,8 +27,8 @@ const (
 // about a run cannot undo a broken promise, but they do void its figures, so a
 // threshold fails only a run that has none.
 func decide(r *result.Run, s spec.Scenario, doubts []string) {
-	doubts = append(doubts, doubtsAboutFigures(r, s.Workload.MaxLag)...)
-	r.Warnings = append(warningsAboutFigures(r, s.Workload.Linger), r.Warnings...)
+	doubts = slices.Concat(doubts, doubtsAboutFigures(r, s.Workload.MaxLag), doubtsAsGuest(r, s))
+	r.Warnings = slices.Concat(warningsAsGuest(r), warningsAboutFigures(r, s.Workload.Linger), r.Warnings)
 	var unmet []string
 	for _, e := range s.Expect {
 		t := threshold(r, e)
@@ -36,6 +37,8 @@ func decide(r *result.Run, s spec.Scenario, doubts []string) {
 		case t.Met:
 		case t.Unknown:
 			doubts = append(doubts, fmt.Sprintf("Expected %s of %s, but the run cannot tell: it got %s.", t.Name, t.Want, t.Got))
+		case r.Throttling != nil || heldByCeiling(r):
+			doubts = append(doubts, fmt.Sprintf("Expected %s of %s, and got %s, but a quota or a ceiling held the load back.", t.Name, t.Want, t.Got))
 		case lag > s.Workload.MaxLag && metBarring(lag, r, e):
 			// A short pause of the generator hides from its p99, but not from a threshold further out.
 			doubts = append(doubts, fmt.Sprintf("Expected %s of %s, and got %s, but the generator's own lag there was %v. Give it a quieter machine.",

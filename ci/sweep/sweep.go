@@ -13,6 +13,7 @@ import (
 	"github.com/brokerlab/brokerlab/ci/internal/study"
 	"github.com/brokerlab/brokerlab/ci/scenario"
 	"github.com/brokerlab/brokerlab/internal/badinput"
+	"github.com/brokerlab/brokerlab/internal/login"
 	"github.com/brokerlab/brokerlab/internal/result"
 )
 
@@ -138,6 +139,8 @@ func load(source scenario.Source, keys, values []string) (result.Variant, *scena
 		if strings.HasPrefix(key, "target") && strings.Contains(values[i], "://") {
 			// As it was written, a URL may hold a password.
 			values[i] = outline.Target
+		} else if login.IsSecretName(key) {
+			values[i] = login.Hidden
 		}
 		words = append(words, strings.TrimPrefix(strings.TrimPrefix(key, "workload."), "target.")+"="+values[i])
 	}

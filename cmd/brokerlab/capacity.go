@@ -24,7 +24,8 @@ func newCapacityCommand() *cobra.Command {
 
 Short runs close in on it, and one of the scenario's full length confirms it.
 The objective is the scenario's thresholds on latency, by default
-end_to_end_p99=100ms. The search overloads its target, unless --max-rate stops it.`,
+end_to_end_p99=100ms. The search overloads its target, unless --max-rate stops it.
+On a URL it needs that, --max-bytes or --no-ceiling.`,
 		Example: `  brokerlab capacity
   brokerlab capacity --nodes 3 --size 100B --expect end_to_end_p99=20ms
   brokerlab capacity --target kafka://localhost:9092 --duration 1m --max-rate 200k`,
@@ -41,7 +42,6 @@ end_to_end_p99=100ms. The search overloads its target, unless --max-rate stops i
 	}
 	f := cmd.Flags()
 	f.Var(&positive[time.Duration]{value: &plan.Probe, parse: units.ParseDuration}, "probe", "`time` that a short run measures (default: a fifth of the duration, at most 15s)")
-	f.Var(&positive[float64]{value: &plan.MaxRate, parse: units.ParseRate}, "max-rate", "the most `messages` a second to try")
 	flags.addTo(cmd)
 	f.Lookup("rate").Hidden = true
 	return cmd

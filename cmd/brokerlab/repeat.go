@@ -1,26 +1,23 @@
 package main
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/login"
+	"github.com/brokerlab/brokerlab/internal/words"
 )
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // repeatCommand writes a command line for a POSIX shell. It leaves out --out,
-// since a run does not overwrite another.
+// since a run does not overwrite another, and every secret.
 func repeatCommand(args []string) string {
-	words := []string{"brokerlab"}
+	kept := []string{"brokerlab"}
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case arg == "--out":
 			i++
-		case strings.HasPrefix(arg, "--out="):
-		case plainWord.MatchString(arg):
-			words = append(words, arg)
-		default:
-			words = append(words, "'"+strings.ReplaceAll(arg, "'", `'\''`)+"'")
+		case !strings.HasPrefix(arg, "--out="):
+			kept = append(kept, login.Shown(arg))
 		}
 	}
-	return strings.Join(words, " ")
+	return words.Join(kept)
 }

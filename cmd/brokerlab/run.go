@@ -14,7 +14,7 @@ import (
 	"github.com/brokerlab/brokerlab/reports"
 )
 
-const targetUsage = "a `system` to launch (reference, kafka), a target file, or a URL (kafka://host:9092)"
+const targetUsage = "a `system` to launch (reference, kafka, rabbitmq, redis, nats), a target file, or a URL (kafka://host:9092)"
 
 // keyFlags each override one key of the scenario, which parses their values.
 var keyFlags = []struct{ name, key, usage string }{
@@ -40,13 +40,27 @@ var keyFlags = []struct{ name, key, usage string }{
 	{"compression", "workload.compression", "`codec`: none, gzip, snappy, lz4 or zstd"},
 	{"require", "require", "`guarantees` to demand whatever was promised: no-loss,no-duplicates,order"},
 	{"seed", "seed", "`number` that chooses the payloads, keys, crashes and random faults, or random"},
+	{"app", "application.command", "`command` of your own service, to test in place of the consumers"},
+	{"instances", "application.instances", "`number` of its processes"},
+	{"kills", "application.kills", "`number` of times that one of them is killed"},
+	{"user", "target.user", "`name` to log in with; the password comes from BROKERLAB_PASSWORD"},
+	{"mechanism", "target.mechanism", "Kafka's SASL `mechanism`: PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512"},
+	{"ca-file", "target.ca_file", "`file` of the certificates to trust, which turns TLS on"},
+	{"cert-file", "target.cert_file", "`file` of the client's own certificate"},
+	{"key-file", "target.key_file", "`file` of its key"},
+	{"client-properties", "target.properties", "a Kafka client's properties `file`, for its TLS, login and servers"},
+	{"topic", "guest.destinations", "existing topics or queues to use, as `names` with commas between"},
+	{"group", "guest.group", "the consumer group `id` to use"},
+	{"prefix", "guest.prefix", "`text` that begins every name the run makes up"},
+	{"max-rate", "ceiling.rate", "the most `messages` a second, whatever else is asked"},
+	{"max-bytes", "ceiling.bytes", "the most `bytes` to send in all"},
 }
 
 type runFlags struct {
-	driver, out string
-	set, expect []string
-	dryRun      bool
-	shard       shardFlags
+	driver, out       string
+	set, expect       []string
+	dryRun, noCeiling bool
+	shard             shardFlags
 }
 
 func newRunCommand() *cobra.Command {
@@ -64,6 +78,8 @@ its keys, and --dry-run shows them all.`,
   brokerlab run --nodes 3 --set 'faults=[{at: 5s, do: pause, node: leader, for: 4s}]'
   brokerlab run --rate 50000 --size 100B --compression lz4
   brokerlab run keyed --target kafka://localhost:9092 --set workload.linger=5ms
+  brokerlab run failover --app 'python3 service.py' --instances 2 --kills 3
+  brokerlab run --client-properties client.properties --topic scratch --group me --rate 500
   brokerlab run workload.yaml --driver kafka-throughput.yaml --duration 1m`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd, args, flags) },
@@ -81,6 +97,7 @@ func (flags *runFlags) addTo(cmd *cobra.Command) {
 	for _, k := range keyFlags {
 		f.String(k.name, "", k.usage)
 	}
+	f.BoolVar(&flags.noCeiling, "no-ceiling", false, "allow flat-out load or a search on a URL, with no ceiling")
 	f.StringArrayVar(&flags.set, "set", nil, "any scenario `key=value`, such as workload.keys=1000 (repeatable)")
 	f.StringArrayVar(&flags.expect, "expect", nil, "a `threshold`, such as end_to_end_p99=50ms (repeatable)")
 	f.StringVar(&flags.driver, "driver", "", "an OpenMessaging Benchmark driver `file`")
@@ -148,6 +165,9 @@ func sourceOf(cmd *cobra.Command, args []string, flags runFlags) (scenario.Sourc
 		if f := cmd.Flags().Lookup(k.name); f.Changed {
 			source.Overrides = append(source.Overrides, scenario.Override{Flag: "--" + k.name, Key: k.key, Value: f.Value.String()})
 		}
+	}
+	if flags.noCeiling {
+		source.Overrides = append(source.Overrides, scenario.Override{Flag: "--no-ceiling", Key: "ceiling.waived", Value: "true"})
 	}
 	set, err := overridesOf("--set", "", flags.set)
 	if err != nil {

@@ -28,6 +28,8 @@ type Run struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Promise is what the configuration guarantees, a sentence an element.
 	Promise []string `json:"promise"`
+	// PromiseUnknown means that the settings could not be read, and were not stated.
+	PromiseUnknown bool `json:"promise_unknown,omitempty"`
 
 	Started time.Time `json:"started"`
 	// WarmupS and DurationS are the phases as they ran. DurationS is shorter
@@ -46,6 +48,10 @@ type Run struct {
 	Groups       *Groups       `json:"groups,omitempty"`
 	Transactions *Transactions `json:"transactions,omitempty"`
 	Bank         *Bank         `json:"bank,omitempty"`
+	// Application, Throttling and Ceiling are nil in a run that had none.
+	Application *Application `json:"application,omitempty"`
+	Throttling  *Throttling  `json:"throttling,omitempty"`
+	Ceiling     *Ceiling     `json:"ceiling,omitempty"`
 	// Backlog is nil unless the run built one.
 	Backlog *Backlog `json:"backlog,omitempty"`
 	// Queue is nil in a run without one.

@@ -90,6 +90,8 @@ const (
 	GeneratorLimit Limit = "generator"
 	// MachineLimit means that the generator's machine had no CPU to spare.
 	MachineLimit Limit = "machine"
+	// QuotaLimit means that the broker throttled the clients, by a rule of its operator's.
+	QuotaLimit Limit = "quota"
 	// UnknownLimit means that the run was inconclusive for another reason.
 	UnknownLimit Limit = "unknown"
 )

@@ -39,8 +39,9 @@ var schemes = map[string]scheme{
 
 // Protocol is what the target speaks. A target file's broker speaks Kafka's.
 func (r Ref) Protocol() Protocol {
-	if name, _, isURL := strings.Cut(r.URL, "://"); isURL {
-		return schemes[name+"://"].protocol
+	plain, _ := CutTLS(r.URL)
+	if name, _, isURL := strings.Cut(plain, "://"); isURL {
+		return schemes[strings.ToLower(name)+"://"].protocol
 	} else if r.System != "" {
 		return systems[r.System]
 	}

@@ -18,11 +18,13 @@ const MaxNodes = 9
 
 var systemNames = slices.Sorted(maps.Keys(systems))
 
-// Ref has exactly one of its fields set.
+// Ref has exactly one of System, URL and File.
 type Ref struct {
 	System string
 	// URL is in the form scheme://host:port,host:port/path, and holds no credentials.
 	URL string
+	// Login is what the URL held of them.
+	Login Login
 	// File is an absolute path.
 	File string
 }
@@ -48,8 +50,7 @@ func Parse(form Form, text, dir string) (Ref, error) {
 	case strings.TrimSpace(text) == "":
 		return Ref{}, errors.New("has no value; " + forms())
 	case form == URL, form == Any && isURL:
-		url, err := parseURL(text)
-		return Ref{URL: url}, err
+		return parseRef(text)
 	case isURL:
 		return Ref{}, errors.New("is a URL; put it under target.url")
 	}

@@ -21,8 +21,32 @@ var (
 	urlScheme   = regexp.MustCompile(`^[a-z][a-z0-9+._-]{0,30}://`)
 	hostAndPort = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.-]*|\[(.+)\])(?::([0-9]+))?$`)
 
-	errCredentials = errors.New("credentials in a URL are not supported by this release")
+	errCredentials = errors.New("a login needs a scheme before it; write kafka://USER@HOST:PORT")
 )
+
+// parseRef takes the login and TLS off a URL, or off each in a list, and puts TLS back.
+func parseRef(text string) (ref Ref, err error) {
+	if text, ref.Login, err = CutLogin(strings.TrimSpace(text)); err != nil {
+		return Ref{}, err
+	}
+	var plain strings.Builder
+	secure := false
+	for i, part := range splitURLs(text) {
+		if i > 0 {
+			plain.WriteByte(',')
+		}
+		part, isTLS := CutTLS(strings.TrimLeft(part, ", \t"))
+		if i > 0 && isTLS != secure {
+			return Ref{}, errors.New("has addresses with TLS and without; a cluster is reached one way")
+		}
+		secure = isTLS
+		plain.WriteString(part)
+	}
+	if ref.URL, err = parseURL(plain.String()); secure {
+		ref.URL = WithTLS(ref.URL)
+	}
+	return ref, err
+}
 
 // parseURL returns the URL with a port on every host. No error repeats any
 // part that could be a password.
@@ -33,7 +57,7 @@ func parseURL(text string) (string, error) {
 		return "", missingScheme(text)
 	}
 	if _, known := schemes[name]; !known {
-		return "", fmt.Errorf("%s URLs are not supported by this release; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(schemes)), " "))
+		return "", fmt.Errorf("%s URLs are not supported by this release; use one of %s, or their TLS forms", name, strings.Join(slices.Sorted(maps.Keys(schemes)), " "))
 	}
 	list, option, hasOption := strings.Cut(text[len(name):], "?")
 	if !hasOption || name != natsScheme || strings.Contains(text, "@") {
@@ -76,7 +100,7 @@ func urlOf(name, list string) (string, error) {
 	parts := strings.Split(strings.TrimRight(list, "/, "), ",")
 	var addresses []string
 	for i, address := range parts {
-		if address = strings.TrimSpace(address); len(address) >= len(name) && strings.EqualFold(address[:len(name)], name) {
+		if address = strings.TrimSpace(address); hasPrefixFold(address, name) {
 			address = address[len(name):]
 		}
 		if at := strings.Index(address, "/"); at >= 0 && i == len(parts)-1 && s.path != "" && !strings.ContainsAny(address, "?#") {

@@ -42,6 +42,9 @@ func (p *Plan) addTargets(texts []string) error {
 		if err != nil {
 			return fmt.Errorf("--target: %w", err)
 		}
+		if _, secure := target.CutTLS(ref.URL); secure || ref.Login != (target.Login{}) {
+			return errors.New("--target: conform takes no TLS and no login, since its cases speak to the socket themselves; use a plain listener")
+		}
 		c := &column{ref: ref, name: cmp.Or(ref.System, ref.URL, text)}
 		if p.columnOf(ref) != nil {
 			return fmt.Errorf("--target: %s is given twice; keep one of the two", c.name)

@@ -80,6 +80,7 @@ func (s *Study) Run(ctx context.Context, what *scenario.Scenario, label, stage s
 		return Run{}, fmt.Errorf("%s: %w", stage, err)
 	}
 	s.made++
+	s.options.SpentBytes += outcome.SpentBytes
 	saved, err := result.Load(outcome.Dir)
 	if err != nil {
 		return Run{}, err
@@ -129,7 +130,7 @@ func (s *Study) Finish(cause error) (scenario.Outcome, error) {
 		return scenario.Outcome{}, errors.Join(cause, err)
 	}
 	outcome := scenario.Outcome{Dir: dir, Verdict: linearizability.Verdict(s.Verdict), AsExpected: s.Verdict == result.Pass, Reasons: s.Reasons}
-	if cause == nil || errors.Is(cause, ErrStopped) {
+	if cause == nil || errors.Is(cause, ErrStopped) || errors.Is(cause, scenario.ErrCeiling) {
 		return outcome, nil
 	}
 	return outcome, fmt.Errorf("%w; the runs before it are in %s", cause, dir)

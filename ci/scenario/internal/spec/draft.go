@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brokerlab/brokerlab/internal/login"
+	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
@@ -48,6 +50,9 @@ type draft struct {
 	scenarioDir string
 	// openMessaging is set when the scenario is an OpenMessaging workload file.
 	openMessaging bool
+	// login is what properties gave, and urlLogin what the target's URL held.
+	login    login.Settings
+	urlLogin target.Login
 }
 
 func newDraft() *draft {
@@ -77,6 +82,9 @@ func (d *draft) last(keys ...string) entry {
 	}
 	return entry{}
 }
+
+// isBuiltin reports whether a built-in scenario set the entry.
+func (d *draft) isBuiltin(e entry) bool { return e.layer == fileLayer && d.scenarioDir == "" }
 
 // given reports whether the user set the key.
 func (d *draft) given(key string) bool { return d.last(key).layer != defaultLayer }

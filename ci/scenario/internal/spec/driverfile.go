@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,8 +70,7 @@ var clientProperties = map[string]clientProperty{
 	"fetch.min.bytes":         {agrees: []string{"1"}},
 	"isolation.level":         {agrees: []string{"read_uncommitted"}},
 
-	"security.protocol": {agrees: []string{"PLAINTEXT"}, refusal: "TLS and SASL are not supported by this release; use a PLAINTEXT listener"},
-	"transactional.id":  {agrees: []string{""}, refusal: "a run names its own transactions; remove it, and pass --delivery exactly-once"},
+	"transactional.id": {agrees: []string{""}, refusal: "a run names its own transactions; remove it, and pass --delivery exactly-once"},
 }
 
 // driverReaders reads a driver file, by the simple name of its driverClass.
@@ -138,7 +138,10 @@ func (d *draft) readProperty(section string, p property) error {
 	if !strings.HasSuffix(name, "jaas.config") && joinedProperties.MatchString(p.value) {
 		return fmt.Errorf(`shares its line with another property; write "%s: |" and then one on each line`, section)
 	}
-	var err error
+	known, err := d.login.SetProperty(name, p.value, filepath.Dir(p.File))
+	if known {
+		return err
+	}
 	switch _, agrees := yamlfile.Match(p.value, rule.agrees); {
 	case section == topicConfig:
 		e.key, err = canonicalKey(topicSettings + "." + name)
@@ -164,10 +167,11 @@ func (d *draft) readProperty(section string, p property) error {
 	return err
 }
 
-var plaintextListener = regexp.MustCompile(`(?i)\bplaintext://`)
+// listenerName may come before each server, and says nothing that security.protocol does not.
+var listenerName = regexp.MustCompile(`(?i)\b(sasl_)?(plaintext|ssl)://`)
 
 func translateServers(value string) (string, error) {
-	return target.KafkaScheme + plaintextListener.ReplaceAllString(value, ""), nil
+	return target.KafkaScheme + listenerName.ReplaceAllString(value, ""), nil
 }
 
 func translateMilliseconds(value string) (string, error) {

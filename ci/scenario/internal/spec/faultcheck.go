@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,7 +30,7 @@ func checkFaults(s *Scenario) (blame int, err error) {
 		return i, err
 	}
 	for i, f := range s.Faults {
-		if err := errors.Join(checkRoles(s.Workload, f), checkClients(s, f)); err != nil {
+		if err := cmp.Or(checkInstances(s, f), checkRoles(s, f), checkClients(s, f)); err != nil {
 			return i, err
 		}
 	}
@@ -40,7 +41,7 @@ func checkReach(s *Scenario, f chaos.Fault) error {
 	const fix = "a URL allows only faults on the clients; pass --target with a system or a target file"
 	switch {
 	case s.Target.URL == "":
-	case f.Do.Layer() != chaos.ClientLayer:
+	case !f.Do.Layer().OfWorkload():
 		return fmt.Errorf("%s needs a broker that brokerlab launches, and %s", f.Do, fix)
 	case f.Settled:
 		return errors.New("settled needs a broker that brokerlab launches; leave the key out")
@@ -48,14 +49,15 @@ func checkReach(s *Scenario, f chaos.Fault) error {
 	return nil
 }
 
-func checkRoles(w Workload, f chaos.Fault) error {
+func checkRoles(s *Scenario, f chaos.Fault) error {
+	w := s.Workload
 	selects := func(s ...chaos.Selector) bool { return slices.Contains(s, f.Node) || slices.Contains(s, f.Peer) }
 	switch {
 	case w.Replicas == 1 && selects(chaos.Follower, chaos.Followers):
 		return errors.New("a partition with one replica has no follower; raise workload.replicas")
 	case w.Replicas == 1 && f.Evict:
 		return errors.New("a partition with one replica cannot evict it; raise workload.replicas")
-	case !w.HasGroups() && selects(chaos.Coordinator):
+	case !w.HasGroups() && !s.HasApplication() && selects(chaos.Coordinator):
 		return errors.New("there is no coordinator without a group; set workload.assignment to group")
 	}
 	return nil

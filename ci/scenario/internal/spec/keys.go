@@ -46,7 +46,8 @@ func keysOf(s *Scenario) []key {
 		{"target.binary", "", unlessZero(&t.Binary, text(&t.Binary))},
 		{"target.data_limit", "10GiB", launchOnly(t, size(&t.DataLimitBytes, 64*units.MiB, maxDataBytes))},
 		{targetSettings, "", launchOnly(t, settings(&t.Settings))},
-
+	}
+	keys = slices.Concat(keys, loginKeys(t), guestKeys(&s.Guest, &s.Ceiling), applicationKeys(s), []key{
 		{"workload.pattern", Log, choice(&w.Pattern, Log, Queue, PubSub, Pipeline)},
 		{"workload.delivery", AtLeastOnce, choice(&w.Delivery, AtMostOnce, AtLeastOnce, ExactlyOnce)},
 		{"workload.durability", "default", orDefault(&w.Durability, durabilities...)},
@@ -66,7 +67,7 @@ func keysOf(s *Scenario) []key {
 		{"workload.rebalances", "0", onlyIf(w.hasWorkers, count(&w.Rebalances, 0, maxMishaps))},
 		{"workload.zombies", "0", onlyIf(w.isTransactional, count(&w.Zombies, 0, maxMishaps))},
 		{"workload.aborts", "0", onlyIf(w.isTransactional, bounded(&w.Aborts, units.ParseShare, units.FormatNumber, 0, maxAborts))},
-	}
+	})
 	keys = append(keys, queueKeys(w)...)
 	keys = append(keys, key{"workload.rate", "20000", orSearch(&w.Search, zeroAs("max", &w.Rate, rate(&w.Rate)))})
 	keys = slices.Concat(keys, paceKeys(&w.Pace), backlogKeys(w), []key{
@@ -101,7 +102,9 @@ var keyNames = func() (names []string) {
 	return names
 }()
 
-func isSettings(key string) bool { return key == targetSettings || key == topicSettings }
+func isSettings(key string) bool {
+	return key == targetSettings || key == topicSettings || key == applicationEnv
+}
 
 // isSection reports whether the key holds other keys.
 func isSection(key string) bool { return isSettings(key) || len(namesUnder(key+".")) > 0 }
@@ -142,7 +145,7 @@ func canonicalKey(written string) (string, error) {
 
 // suggestKey allows for a key in the wrong section as well as for a typo.
 func suggestKey(prefix, written string) string {
-	for _, section := range []string{"", "target.", "workload.", "expect."} {
+	for _, section := range []string{"", "target.", "workload.", "expect.", "application.", "guest."} {
 		if name, ok := yamlfile.Match(written, namesUnder(section)); ok {
 			if section == "" {
 				return name + " belongs at the top level"

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
@@ -15,7 +16,7 @@ type property struct {
 
 var (
 	propertyLine = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9._-]*)(?:\s*[=:]\s*|\s+)(.*)$`)
-	escapedChar  = regexp.MustCompile(`\\(.)`)
+	escapedChar  = regexp.MustCompile(`\\(u[0-9A-Fa-f]{4}|.)`)
 )
 
 // propertiesOf reads a field that holds Java properties as text, or as YAML keys.
@@ -35,24 +36,38 @@ func propertiesOf(field yamlfile.Field) ([]property, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := strings.Split(text, "\n")
+	var lines []yamlfile.Line
+	for i, line := range strings.Split(text, "\n") {
+		lines = append(lines, yamlfile.Line{Position: field.Value.TextLine(i), Text: line})
+	}
+	return parseProperties(lines)
+}
+
+func parseProperties(lines []yamlfile.Line) (properties []property, err error) {
 	for i := 0; i < len(lines); i++ {
-		at, line := field.Value.TextLine(i), strings.TrimSpace(lines[i])
+		at, line := lines[i].Position, strings.TrimSpace(lines[i].Text)
 		if line == "" || line[0] == '#' || line[0] == '!' {
 			continue
 		}
 		for continues(line) && i+1 < len(lines) {
 			i++
-			line = line[:len(line)-1] + strings.TrimSpace(lines[i])
+			line = line[:len(line)-1] + strings.TrimSpace(lines[i].Text)
 		}
 		match := propertyLine.FindStringSubmatch(line)
 		if match == nil {
 			// The line is not repeated, since it may be the tail of a password.
-			return nil, at.Errorf("%s: expected a line of name=value", field.Key)
+			return nil, at.Errorf("expected a line of name=value")
 		}
-		properties = append(properties, property{name: match[1], value: escapedChar.ReplaceAllString(match[2], "$1"), Position: at})
+		properties = append(properties, property{name: match[1], value: escapedChar.ReplaceAllStringFunc(match[2], unescape), Position: at})
 	}
 	return properties, nil
+}
+
+func unescape(escape string) string {
+	if text, err := strconv.Unquote(`"` + escape + `"`); err == nil && strings.Contains("nrtfu", escape[1:2]) {
+		return text
+	}
+	return escape[1:]
 }
 
 // continues reports whether a line ends in a backslash that is not itself escaped.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 
+	"github.com/brokerlab/brokerlab/internal/login"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
@@ -36,11 +37,11 @@ func (d *draft) readRedisDriverFile(root *yamlfile.Node) error {
 	if field, given := known["redisHost"]; given {
 		url.place = placeOf(field)
 	}
-	for _, name := range []string{"redisUser", "redisPass"} {
-		if field, given := known[name]; given && field.Value.Text != "" {
-			// The driver would take them, but the URL is written to the run's folder.
-			return field.Errorf("%s: credentials are not supported by this release", name)
-		}
+	if field, given := known["redisUser"]; given {
+		d.login.User = field.Value.Text
+	}
+	if field, given := known["redisPass"]; given {
+		d.login.Password = login.Secret(field.Value.Text)
 	}
 	d.set(url)
 	d.set(entry{key: "workload.acks", text: "1", layer: driverLayer, place: class})

@@ -19,12 +19,13 @@ const (
 func (d *draft) resolve() (Scenario, error) {
 	var s Scenario
 	steps := []func(*Scenario) error{
-		d.checkEncoding, d.chooseTarget, d.chooseBinary, d.fitProtocol, d.fitRabbitRate, d.readKeys, d.resolveBinary, d.resolveSettings,
+		d.checkEncoding, d.readClientProperties, d.chooseTarget, d.chooseBinary, d.fitProtocol, d.fitRabbitRate, d.fitApplication, d.fitGuest,
+		d.readKeys, d.resolveLogin, d.resolveBinary, d.resolveSettings,
 		d.resolveGuard, d.resolvePattern, d.checkProtocol, d.resolveGroups, d.resolveQueue, d.resolvePipeline, d.resolveTransactions,
-		d.resolvePace, d.resolveKeyOrder, d.resolveSizes, d.resolveReplay,
+		d.resolvePace, d.resolveKeyOrder, d.resolveSizes, d.resolveReplay, d.resolveApplication, d.resolveGuest, d.resolveCeiling,
 		d.resolveIdempotence, d.resolveBuffers, d.resolvePayload,
 		d.resolveNodes, d.checkTotals, d.checkMishaps, d.checkReplicas,
-		d.resolveFaults, d.checkProducersOnly, d.resolveBacklog, d.checkRetention, d.resolveOutcome, d.checkExpectations,
+		d.resolveFaults, d.dealKills, d.checkProducersOnly, d.resolveBacklog, d.checkRetention, d.resolveOutcome, d.checkExpectations,
 	}
 	for _, step := range steps {
 		if err := step(&s); err != nil {

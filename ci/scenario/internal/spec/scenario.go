@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/chaos"
+	"github.com/brokerlab/brokerlab/internal/login"
 	"github.com/brokerlab/brokerlab/internal/shape"
 )
 
@@ -19,10 +20,13 @@ type Scenario struct {
 	// Seed chooses the payload bytes, the random keys, the times of crashes and aborts, and random faults.
 	Seed uint64
 	// SeedDrawn means that another Load would give another Seed.
-	SeedDrawn bool
-	Target    Target
-	Workload  Workload
-	Faults    []chaos.Fault
+	SeedDrawn   bool
+	Target      Target
+	Workload    Workload
+	Application Application
+	Guest       Guest
+	Ceiling     Ceiling
+	Faults      []chaos.Fault
 	// RandomFaults are the actions that Faults was dealt from, if it was not written.
 	RandomFaults []chaos.Action
 	// Require lists the guarantees demanded on top of the promise.
@@ -38,6 +42,9 @@ type Target struct {
 	URL string
 	// File is the absolute path of a target file.
 	File string
+	// Login is zero without a URL. Properties is the absolute path of a Kafka client's file, from which it may have come.
+	Login      login.Settings
+	Properties string
 
 	// The rest is zero beside a URL.
 	Nodes int

@@ -4,10 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/words"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
-var listKeys = []string{"require", "random_faults", "expect.anomalies", "expect.tolerated"}
+var listKeys = []string{"require", "random_faults", "expect.anomalies", "expect.tolerated", "guest.destinations"}
 
 // scenarioReader turns a scenario file into entries.
 type scenarioReader struct {
@@ -54,7 +55,7 @@ func splitAtComma(before, unknown yamlfile.Field) bool {
 
 func (r scenarioReader) readField(field yamlfile.Field) error {
 	key, value := field.Key, field.Value
-	isSetting := strings.HasPrefix(key, targetSettings+".") || strings.HasPrefix(key, topicSettings+".")
+	isSetting := strings.HasPrefix(key, targetSettings+".") || strings.HasPrefix(key, topicSettings+".") || strings.HasPrefix(key, applicationEnv+".")
 	switch {
 	case value.Kind == yamlfile.Map && (isSection(key) || isSetting):
 		return r.readSection(key+".", value)
@@ -65,6 +66,8 @@ func (r scenarioReader) readField(field yamlfile.Field) error {
 		return field.Errorf(`%s: expected indented lines of "key: value", found %s`, key, value.Kind)
 	case isSetting && value.Kind == yamlfile.Null:
 		return field.Errorf(`%s: has no value; write "" for an empty one`, key)
+	case key == commandKey && value.Kind == yamlfile.List:
+		return r.readCommandList(field)
 	case key == "faults":
 		r.set(entry{key: key, node: value, layer: fileLayer, place: placeOf(field)})
 		return r.checkUnique(field)
@@ -79,6 +82,20 @@ func (r scenarioReader) readField(field yamlfile.Field) error {
 	}
 	r.set(entry{key: key, text: text, layer: fileLayer, place: placeOf(field)})
 	return nil
+}
+
+// readCommandList keeps each item one word, in which variables are still replaced.
+func (r scenarioReader) readCommandList(field yamlfile.Field) error {
+	var parts []string
+	for _, item := range field.Value.Items {
+		text, err := scalarText(yamlfile.Field{Key: field.Key, Position: item.Position, Value: item})
+		if err != nil {
+			return err
+		}
+		parts = append(parts, words.Keeping(text, "BROKERLAB_"))
+	}
+	r.set(entry{key: commandKey, text: strings.Join(parts, " "), layer: fileLayer, place: placeOf(field)})
+	return r.checkUnique(field)
 }
 
 func (r scenarioReader) checkUnique(field yamlfile.Field) error {

@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"math"
 )
 
 // Deal is one shard's part of a workload. The cards are its topics or, if those
@@ -47,6 +48,7 @@ func (s Scenario) Share(index, shards int) (share Scenario, d Deal, warnings []s
 		dealClients("consumers", &w.Consumers)
 	}
 	w.Crashes, w.Rebalances, w.Zombies = d.Of(whole.Crashes), d.Of(whole.Rebalances), d.Of(whole.Zombies)
+	share.Ceiling.Rate, share.Ceiling.Bytes = s.Ceiling.Rate*d.Fraction(), int64(math.Ceil(float64(s.Ceiling.Bytes)*d.Fraction()))
 	return share, d, warnings, nil
 }
 
@@ -54,6 +56,8 @@ func (s Scenario) checkSharding(d Deal) error {
 	switch w := s.Workload; {
 	case s.Target.URL == "":
 		return errors.New("shards need a broker that runs already; pass its URL as --target")
+	case s.HasApplication() || s.UsesExisting() || s.Guest.Group != "":
+		return errors.New("each shard makes topics and groups of its own, so it takes no application, existing destinations or given group; use guest.prefix")
 	case w.Search:
 		return errors.New("a capacity search cannot be sharded, since each rate depends on the run before; give it a rate")
 	case len(s.Faults) > 0:

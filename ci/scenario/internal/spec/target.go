@@ -35,7 +35,7 @@ func launchOnly(t *Target, c codec) codec {
 }
 
 func isLaunchOnly(key string) bool {
-	return strings.HasPrefix(key, "target.") && !slices.Contains(targetKeys, key)
+	return strings.HasPrefix(key, "target.") && !slices.Contains(targetKeys, key) && !isLoginKey(key)
 }
 
 // chooseTarget settles which kind of target it is. That decides which other keys count.
@@ -49,8 +49,13 @@ func (d *draft) chooseTarget(s *Scenario) error {
 	if err != nil {
 		return e.errorf("%w", err)
 	}
-	s.Target = Target{System: ref.System, URL: ref.URL, File: ref.File}
-	if s.Target.URL == "" {
+	s.Target = Target{System: ref.System, URL: ref.URL, File: ref.File, Login: d.login, Properties: s.Target.Properties}
+	if d.urlLogin = ref.Login; s.Target.URL == "" {
+		for _, other := range d.entries {
+			if isLoginKey(other.key) && other.layer >= e.layer {
+				return other.errorf("applies only to a URL, since what brokerlab launches asks for no login; pass --target with a URL")
+			}
+		}
 		return nil
 	}
 	for _, other := range d.entries {

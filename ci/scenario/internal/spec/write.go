@@ -2,6 +2,7 @@ package spec
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -12,7 +13,7 @@ func (s Scenario) YAML() []byte {
 	openSection := ""
 	for _, k := range keysOf(&s) {
 		value := k.write()
-		if value == "" {
+		if value == "" || s.HasApplication() && slices.Contains(ofOwnConsumers, k.name) || s.UsesExisting() && slices.Contains(ofNewDestinations, k.name) {
 			continue
 		}
 		line := k.name + ":"

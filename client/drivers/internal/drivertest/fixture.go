@@ -46,6 +46,7 @@ func newPrefix() string { return "drivertest-" + rand.Text() }
 
 func (s System) spec(prefix string) client.Spec {
 	spec := client.Existing(prefix+"-in", prefix+"-out")
+	spec.ExistingGroups = false
 	spec.Existing, spec.Pattern, spec.Partitions, spec.MaxMessageBytes = false, s.Pattern, cmp.Or(s.Partitions, 1), 1024
 	spec.Idempotence, spec.Transactions = s.Idempotence, s.Transactions
 	if s.Groups {

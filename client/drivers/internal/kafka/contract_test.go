@@ -21,7 +21,7 @@ func system(seeds []string, pattern client.Pattern) drivertest.System {
 		levels = append(levels, client.DurabilityReplicated)
 	}
 	return drivertest.System{
-		Open:    func(ctx context.Context) (client.Driver, error) { return Open(ctx, seeds) },
+		Open:    func(ctx context.Context) (client.Driver, error) { return Open(ctx, seeds, client.Access{}) },
 		Pattern: pattern, OtherPatterns: patterns, Partitions: 2, Keys: true, Headers: true, Existing: pattern != client.PatternQueue, Idempotence: true,
 		Groups: log, Transactions: log, SessionTimeout: time.Second,
 		Durabilities: levels, Retention: true, AutoAck: true, DeadLetters: true, Redeliveries: true,

@@ -30,12 +30,22 @@ var reportedBrokerSettings = []string{"fetch.path", "num.io.threads", "num.netwo
 func (d *driver) describe(ctx context.Context, nodes []int32) (client.Deployment, error) {
 	deployment := client.Deployment{Nodes: len(nodes), Replicas: d.spec.Replicas, Library: "github.com/twmb/franz-go"}
 	topic, err := d.describeDestinations(ctx)
-	if err != nil {
-		if topic = d.topicSettings(); d.spec.Existing {
-			topic = nil
+	shown := topic
+	switch {
+	case err != nil && d.spec.Existing:
+		topic, deployment.PromiseUnknown = d.statedSettings(), d.spec.Durability == ""
+		if !deployment.PromiseUnknown {
+			deployment.Warnings = append(deployment.Warnings, fmt.Sprintf(
+				"The topic's settings cannot be read (%v), so the promise is that of the durability %s, as it was stated.", err, d.spec.Durability))
 		}
+	case err != nil:
+		topic = d.topicSettings()
+		shown = topic
 		deployment.Warnings = append(deployment.Warnings, fmt.Sprintf(
 			"The broker does not describe the topic's settings (%v), so the promise assumes Kafka's defaults for those that this run did not set.", err))
+	}
+	if deployment.Partitions = d.spec.Partitions; d.found != nil {
+		deployment.Partitions = slices.Max(d.found)
 	}
 	durability := durabilityOf(d.spec, topic)
 	if durability.acks == client.AcksAll && durability.minInSync > durability.replicas {
@@ -59,7 +69,7 @@ func (d *driver) describe(ctx context.Context, nodes []int32) (client.Deployment
 	deployment.Promise.Retention, deployment.Promise.Compaction = cleanupOf(topic)
 
 	deployment.Settings = slices.Concat(d.producerSettings(), d.consumerSettings(),
-		pick("topic", topic, slices.AppendSeq(slices.Clone(reportedTopicSettings), maps.Keys(d.spec.Settings))))
+		pick("topic", shown, slices.AppendSeq(slices.Clone(reportedTopicSettings), maps.Keys(d.spec.Settings))))
 	d.describePattern(&deployment)
 	d.describeCoordinators(ctx, &deployment)
 	// Many clusters hide these from clients, and no promise depends on them.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,9 +27,10 @@ const (
 )
 
 type driver struct {
-	seeds []string
-	conn  *kgo.Client
-	admin *kadm.Client
+	seeds  []string
+	access client.Access
+	conn   *kgo.Client
+	admin  *kadm.Client
 
 	// spec has the queues' own topics behind the first visible destinations, which are the caller's.
 	spec    client.Spec
@@ -42,9 +44,10 @@ type driver struct {
 	groups    []string
 	abilities abilities
 	// epochs holds each partition's leader epoch at the end of Provision.
-	epochs  map[history.Position]int32
-	traffic traffic
-	stagger stagger
+	epochs     map[history.Position]int32
+	traffic    traffic
+	throttling throttling
+	stagger    stagger
 }
 
 var _ interface {
@@ -52,11 +55,14 @@ var _ interface {
 	client.Queues
 	client.Groups
 	client.Transactions
+	client.Guest
+	client.SharedLog
+	client.Placer
 } = (*driver)(nil)
 
 // Open returns a driver once one of the seed brokers has answered.
-func Open(ctx context.Context, seeds []string) (client.Driver, error) {
-	d := &driver{seeds: seeds}
+func Open(ctx context.Context, seeds []string, access client.Access) (client.Driver, error) {
+	d := &driver{seeds: seeds, access: access}
 	conn, err := d.connect()
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", strings.Join(seeds, ","), err)
@@ -65,8 +71,8 @@ func Open(ctx context.Context, seeds []string) (client.Driver, error) {
 	defer cancel()
 	if err := conn.Ping(ctx); err != nil {
 		conn.Close()
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("no answer within %v", connectTimeout)
+		if err = explainRefusal(err, access); errors.Is(err, client.ErrLogin) {
+			return nil, fmt.Errorf("connecting to %s: %w", strings.Join(seeds, ","), err)
 		}
 		return nil, fmt.Errorf("cannot reach a Kafka broker at %s: %w", strings.Join(seeds, ","), err)
 	}
@@ -76,13 +82,14 @@ func Open(ctx context.Context, seeds []string) (client.Driver, error) {
 }
 
 func (d *driver) connect(options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append([]kgo.Opt{
+	return kgo.NewClient(slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(d.seeds...),
 		kgo.ClientID("brokerlab"),
 		kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(retryPause),
 		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }),
-	}, options...)...)
+		kgo.WithHooks(&d.throttling),
+	}, loginOptions(d.access), options)...)
 }
 
 func (d *driver) Close() { d.conn.Close() }

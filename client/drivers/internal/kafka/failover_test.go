@@ -22,7 +22,7 @@ func must(t testing.TB, err error) {
 
 func provisioned(t testing.TB, seeds []string, spec client.Spec) *driver {
 	t.Helper()
-	d, err := Open(t.Context(), seeds)
+	d, err := Open(t.Context(), seeds, client.Access{})
 	must(t, err)
 	t.Cleanup(d.Close)
 	spec.Existing = false

@@ -13,6 +13,9 @@ import (
 // claimGroups makes sure that the groups are new, so that Teardown deletes
 // nobody else's. It also waits out the first start of their coordinators.
 func (d *driver) claimGroups(ctx context.Context) error {
+	if d.spec.ExistingGroups {
+		return nil
+	}
 	for _, name := range d.spec.Groups {
 		var group kadm.DescribedGroup
 		if err := untilAnswered(ctx, func() (err error) { group, err = d.describeGroup(ctx, name); return err }); err != nil {
@@ -66,7 +69,8 @@ func (d *driver) deleteGroups(ctx context.Context) error {
 // deleteGroup removes the members that were abandoned, rather than wait for their sessions to end.
 func (d *driver) deleteGroup(ctx context.Context, name string) error {
 	_, err := d.admin.DeleteGroup(ctx, name)
-	if errors.Is(err, kerr.GroupIDNotFound) {
+	// A group that the login may not delete expires by itself.
+	if isAny(err, kerr.GroupIDNotFound, kerr.GroupAuthorizationFailed) {
 		return nil
 	} else if !errors.Is(err, kerr.NonEmptyGroup) {
 		return err

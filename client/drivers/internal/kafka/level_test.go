@@ -13,7 +13,7 @@ import (
 func TestDurabilityChoosesOnlyWhatIsLeftOpen(t *testing.T) {
 	seeds := cluster(t).Addrs()
 	provision := func(name string, level client.Durability, change func(*client.Spec)) (client.Deployment, error) {
-		d, err := Open(t.Context(), seeds)
+		d, err := Open(t.Context(), seeds, client.Access{})
 		if err != nil {
 			t.Fatal(err)
 		}

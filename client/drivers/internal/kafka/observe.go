@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -48,6 +49,7 @@ func (t *traffic) Log(_ kgo.LogLevel, message string, fields ...any) {
 // Observe returns what it knows even when it cannot reach the cluster.
 func (d *driver) Observe(ctx context.Context) (client.Observations, error) {
 	o := client.Observations{RawBytes: d.traffic.rawBytes.Load(), CompressedBytes: d.traffic.compressedBytes.Load()}
+	o.Throttled, o.Throttles = d.throttling.total(time.Now())
 	if d.traffic.resent.Load() {
 		o.Faults = append(o.Faults, history.Resend)
 	}

@@ -64,7 +64,9 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 		return client.Deployment{}, err
 	}
 	if spec.Existing {
-		err = d.findTopics(ctx)
+		if err = d.findTopics(ctx); err == nil {
+			err = d.claimGroups(ctx)
+		}
 	} else {
 		err = d.create(ctx, len(cluster.Brokers))
 	}

@@ -12,7 +12,7 @@ import (
 func TestProvisionBelievesNoNodeThatHasNotHeardOfTheTopic(t *testing.T) {
 	ctx := t.Context()
 	cluster := brokertest.New(t, brokertest.WithSettings(map[string]string{"broker.session.timeout.ms": "600000"}))
-	opened, err := Open(ctx, cluster.Addrs())
+	opened, err := Open(ctx, cluster.Addrs(), client.Access{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -30,7 +30,7 @@ func launch(tb testing.TB, o testbed.Options) string {
 // system is what the driver claims under a pattern, on servers that give these levels of durability.
 func system(address string, pattern client.Pattern, levels ...client.Durability) drivertest.System {
 	s := drivertest.System{
-		Open:    func(ctx context.Context) (client.Driver, error) { return Open(ctx, address) },
+		Open:    func(ctx context.Context) (client.Driver, error) { return Open(ctx, address, client.Access{}) },
 		Pattern: pattern, OtherPatterns: []client.Pattern{client.PatternLog, client.PatternQueue, client.PatternPubSub},
 		Existing: pattern == client.PatternLog, Keys: true, Headers: true, Durabilities: []client.Durability{client.DurabilityNone},
 	}

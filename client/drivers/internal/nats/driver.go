@@ -26,6 +26,7 @@ const (
 
 type driver struct {
 	servers, monitors []string
+	access            client.Access
 	conn              *nats.Conn
 	js                jetstream.JetStream
 
@@ -42,16 +43,13 @@ type driver struct {
 }
 
 // Open connects to what follows nats:// in a URL: HOST:PORT,HOST:PORT?monitor=HOST:PORT,HOST:PORT.
-func Open(ctx context.Context, address string) (client.Driver, error) {
+func Open(ctx context.Context, address string, access client.Access) (client.Driver, error) {
 	hosts, query, _ := strings.Cut(address, "?")
 	monitors, hasMonitors := strings.CutPrefix(query, "monitor=")
-	switch {
-	case strings.Contains(address, "@"):
-		return nil, fmt.Errorf("%w: credentials in a nats:// URL", errors.ErrUnsupported)
-	case query != "" && !hasMonitors:
+	if query != "" && !hasMonitors {
 		return nil, errors.New("the only option of a nats:// URL is monitor=HOST:PORT")
 	}
-	d := &driver{servers: strings.Split(strings.TrimSuffix(hosts, "/"), ","), suspicion: make(chan struct{}, 1), stopRestoring: func() {}}
+	d := &driver{access: access, servers: strings.Split(strings.TrimSuffix(hosts, "/"), ","), suspicion: make(chan struct{}, 1), stopRestoring: func() {}}
 	if hasMonitors {
 		d.monitors = strings.Split(monitors, ",")
 	}
@@ -71,7 +69,7 @@ func (d *driver) connect(ctx context.Context) (*nats.Conn, error) {
 		return nil, err
 	}
 	conn, err := nats.Connect(strings.Join(d.servers, ","),
-		nats.Name("brokerlab"), nats.Timeout(requestTimeout),
+		nats.Name("brokerlab"), nats.Timeout(requestTimeout), d.login,
 		// A subscription reaches other servers a moment late, and a subscriber on the
 		// publisher's own server is owed messages as soon as it has flushed.
 		nats.DontRandomize(),
@@ -87,10 +85,22 @@ func (d *driver) connect(ctx context.Context) (*nats.Conn, error) {
 			}
 		}),
 	)
+	if err != nil && strings.Contains(strings.ToLower(err.Error()), nats.AUTHORIZATION_ERR) {
+		err = fmt.Errorf("%w: wrong password or token, or no such user", client.ErrLogin)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to NATS at %s: %w", strings.Join(d.servers, ","), err)
 	}
 	return conn, nil
+}
+
+func (d *driver) login(o *nats.Options) error {
+	if o.Secure, o.TLSConfig = d.access.TLS != nil, d.access.TLS; d.access.User == "" {
+		o.Token = d.access.Password
+	} else {
+		o.User, o.Password = d.access.User, d.access.Password
+	}
+	return nil
 }
 
 func (d *driver) Producer(ctx context.Context, done client.Completion) (client.Producer, error) {

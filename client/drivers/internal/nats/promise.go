@@ -84,7 +84,7 @@ func corePromise() history.Promise {
 }
 
 func streamPromise(spec client.Spec, stream jetstream.StreamConfig, syncing syncing) history.Promise {
-	p := history.Promise{Retention: stream.MaxAge > 0}
+	p := history.Promise{Retention: stream.MaxAge > 0 || spec.Existing && max(stream.MaxMsgs, stream.MaxBytes, stream.MaxMsgsPerSubject) > 0}
 	where := "one server"
 	if stream.Replicas > 1 {
 		where = fmt.Sprintf("a majority of %d replicas, and survives a change of leader", stream.Replicas)

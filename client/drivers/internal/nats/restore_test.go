@@ -20,7 +20,7 @@ func TestAForgottenQueueIsMadeAgainEmpty(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	d, err := Open(ctx, address)
+	d, err := Open(ctx, address, client.Access{})
 	must(err)
 	defer d.Close()
 	_, err = d.Provision(ctx, client.Spec{

@@ -55,6 +55,17 @@ func (d *driver) Ends(ctx context.Context) (ends []history.Position, err error) 
 	return ends, nil
 }
 
+func (d *driver) Starts(ctx context.Context) (starts []history.Position, err error) {
+	for i, name := range d.spec.Destinations {
+		info, err := d.streamInfo(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		starts = append(starts, history.Position{Topic: int32(i), Offset: max(0, int64(info.State.FirstSeq)-1)})
+	}
+	return starts, nil
+}
+
 func (d *driver) Trim(ctx context.Context, before []history.Position) error {
 	for _, p := range before {
 		// To the server, a sequence of 1 means everything.

@@ -3,7 +3,6 @@ package rabbitmq
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -24,11 +23,9 @@ func (d *driver) Bundle(ctx context.Context, messages []client.Message, commit f
 			return err
 		}
 		for i := range messages {
-			m, key := &messages[i], ""
-			if l.Pattern == client.PatternLog {
-				key = strconv.Itoa(int(partitionOf(m.Key, l.Partitions)))
-			}
-			if err := ch.PublishWithContext(ctx, l.Destinations[m.Destination], key, false, false, l.publishing(m)); err != nil {
+			m := &messages[i]
+			exchange, key := l.route(m.Destination, int(partitionOf(m.Key, l.Partitions)))
+			if err := ch.PublishWithContext(ctx, exchange, key, false, false, l.publishing(m)); err != nil {
 				return err
 			}
 		}

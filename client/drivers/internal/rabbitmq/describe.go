@@ -88,8 +88,11 @@ func (d *driver) sample(ctx context.Context, deployment *client.Deployment) (q r
 	}
 	q = l.asDeclared(names[0], len(d.cluster.Addresses))
 	assumed := "is as it was declared, with a replica on each node of the URL"
-	if found {
-		q, assumed = rabbitinfo.Queue{Type: classic, Replicas: []string{""}}, "is a transient classic one"
+	if found && l.Durability == "" {
+		deployment.PromiseUnknown = true
+		return rabbitinfo.Queue{Type: classic, Replicas: []string{""}}, nil
+	} else if found {
+		assumed = "has the durability that was stated"
 	}
 	deployment.Warnings = append(deployment.Warnings, fmt.Sprintf(
 		"RabbitMQ does not describe the queue, as versions before 4.0 cannot (%v), so the promise assumes that it %s.", trouble, assumed))

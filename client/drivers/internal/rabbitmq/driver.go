@@ -53,7 +53,7 @@ func Open(ctx context.Context, cluster Cluster) (client.Driver, error) {
 	}
 	d.admin = admin{cluster: d.cluster, links: map[int]*link{}}
 	if _, err := d.admin.linkNear(ctx, 0); err != nil {
-		return nil, fmt.Errorf("cannot reach RabbitMQ at %s: %w", strings.Join(cluster.Addresses, ","), err)
+		return nil, fmt.Errorf("connecting to RabbitMQ at %s: %w", strings.Join(cluster.Addresses, ","), err)
 	}
 	return d, nil
 }

@@ -172,7 +172,36 @@ func streamName(destination string, partition int) string {
 	return fmt.Sprintf("%s-%d", destination, partition)
 }
 
-func queueName(destination, subscription string) string { return destination + "." + subscription }
+func queueName(destination, subscription string) string {
+	if subscription == "" {
+		return destination
+	}
+	return destination + "." + subscription
+}
+
+// isBare holds where each destination is a queue, with no exchange of its own.
+func (l *layout) isBare() bool {
+	return l.Pattern == client.PatternQueue && slices.Equal(l.Subscriptions, []string{""})
+}
+
+func (l *layout) exchanges() []string {
+	if l.isBare() {
+		return nil
+	}
+	return l.Destinations
+}
+
+// route says where to publish.
+func (l *layout) route(destination int32, partition int) (exchange, key string) {
+	switch name := l.Destinations[destination]; {
+	case l.isBare():
+		return "", name
+	case l.Pattern == client.PatternLog:
+		return name, strconv.Itoa(partition)
+	default:
+		return name, ""
+	}
+}
 
 func deadName(queue string) string { return queue + ".dead" }
 
@@ -182,7 +211,7 @@ type binding struct{ queue, exchange, key string }
 // bindings lists the queues that Provision declares. The place of each is that of its leader among the nodes.
 func (l *layout) bindings() []binding {
 	var all []binding
-	for _, destination := range l.Destinations {
+	for i, destination := range l.Destinations {
 		switch l.Pattern {
 		case client.PatternLog:
 			for p := range l.Partitions {
@@ -190,7 +219,8 @@ func (l *layout) bindings() []binding {
 			}
 		case client.PatternQueue:
 			for _, subscription := range l.Subscriptions {
-				all = append(all, binding{queue: queueName(destination, subscription), exchange: destination})
+				exchange, key := l.route(int32(i), 0)
+				all = append(all, binding{queueName(destination, subscription), exchange, key})
 			}
 		default:
 		}

@@ -9,6 +9,9 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/secure"
 )
 
 const (
@@ -21,8 +24,10 @@ const (
 // Cluster says how to reach RabbitMQ.
 type Cluster struct {
 	Addresses []string
-	// User and Password are both guest if there is no User. VirtualHost of none means "/".
-	User, Password, VirtualHost string
+	// Access is guest's if it has no User.
+	client.Access
+	// VirtualHost of none means "/".
+	VirtualHost string
 }
 
 func (c *Cluster) login() (user, password, virtualHost string) {
@@ -33,7 +38,7 @@ func (c *Cluster) login() (user, password, virtualHost string) {
 }
 
 func (c *Cluster) socket(ctx context.Context, node int) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", c.Addresses[node])
+	return secure.Dial(ctx, c.TLS, c.Addresses[node])
 }
 
 // link is one connection. The library's calls take no context, so it is cut to end them.
@@ -62,6 +67,11 @@ func (c *Cluster) dial(ctx context.Context, node int) (*link, error) {
 	})
 	if err != nil {
 		l.cut()
+		if errors.Is(err, amqp.ErrCredentials) {
+			err = fmt.Errorf("%w: wrong password for %s, or no such user", client.ErrLogin, user)
+		} else if errors.Is(err, amqp.ErrVhost) {
+			err = fmt.Errorf("%s has no access to the virtual host %s, or there is none such", user, virtualHost)
+		}
 		return nil, err
 	}
 	// The library closes the socket only once its writers have returned, which on a silent node they never do.

@@ -58,7 +58,7 @@ func each[T any](ctx context.Context, all []T, do func(ctx context.Context, i in
 }
 
 func (d *driver) create(ctx context.Context) error {
-	err := each(ctx, d.layout.Destinations, func(ctx context.Context, _ int, name string) error { return d.createExchange(ctx, name) })
+	err := each(ctx, d.layout.exchanges(), func(ctx context.Context, _ int, name string) error { return d.createExchange(ctx, name) })
 	if err != nil {
 		return err
 	}
@@ -107,6 +107,11 @@ func (d *driver) createBound(ctx context.Context, node int, b binding) error {
 }
 
 func (b binding) bind(ch *amqp.Channel) error {
+	if b.exchange == "" {
+		// The default exchange routes to every queue that the node knows.
+		_, err := inspect(ch, b.queue)
+		return err
+	}
 	return ch.QueueBind(b.queue, b.key, b.exchange, false, nil)
 }
 
@@ -197,7 +202,7 @@ func (d *driver) find(ctx context.Context) error {
 		}
 		return err
 	}
-	err := each(ctx, d.layout.Destinations, func(_ context.Context, _ int, name string) error { return need("exchange", name, d.hasExchange) })
+	err := each(ctx, d.layout.exchanges(), func(_ context.Context, _ int, name string) error { return need("exchange", name, d.hasExchange) })
 	if err != nil {
 		return err
 	}

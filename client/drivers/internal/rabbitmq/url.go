@@ -9,20 +9,11 @@ import (
 
 const defaultPort = "5672"
 
-// ParseURL reads what follows amqp:// in HOST:PORT,HOST:PORT/VHOST, with or without
-// USER:PASSWORD@ before it. Its errors repeat none of that.
+// ParseURL reads what follows amqp:// in HOST:PORT,HOST:PORT/VHOST.
 func ParseURL(rest string) (c Cluster, err error) {
-	var login string
-	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		login, rest = rest[:at], rest[at+1:]
-	}
 	hosts, virtualHost, _ := strings.Cut(rest, "/")
-	c.User, c.Password, _ = strings.Cut(login, ":")
-	c.VirtualHost = virtualHost
-	for _, part := range []*string{&c.User, &c.Password, &c.VirtualHost} {
-		if *part, err = url.PathUnescape(*part); err != nil {
-			return c, errors.New("the URL has a % that starts no escape; write it as %25")
-		}
+	if c.VirtualHost, err = url.PathUnescape(virtualHost); err != nil {
+		return c, errors.New("the URL has a % that starts no escape; write it as %25")
 	}
 	if strings.ContainsAny(rest, "?#") {
 		return c, unsupported("an amqp:// URL takes no options")

@@ -7,12 +7,12 @@ import (
 )
 
 func TestParseURL(t *testing.T) {
-	got, err := ParseURL("me:p%2Fw@one,[::1],two:1/a%2Fb")
-	want := Cluster{Addresses: []string{"one:5672", "[::1]:5672", "two:1"}, User: "me", Password: "p/w", VirtualHost: "a/b"}
+	got, err := ParseURL("one,[::1],two:1/a%2Fb")
+	want := Cluster{Addresses: []string{"one:5672", "[::1]:5672", "two:1"}, VirtualHost: "a/b"}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v (%v)", got, err)
 	}
-	for _, bad := range []string{"me:secret%@one", "me:secret@", "me:secret@one,,two", "one?password=secret"} {
+	for _, bad := range []string{"one/secret%", "", "one,,two", "one?password=secret"} {
 		if _, err := ParseURL(bad); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s gives %v", bad, err)
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -146,16 +145,14 @@ func (w *writer) route(s *send) int {
 
 func (w *writer) publish(l *lane, s *send) {
 	layout := &w.driver.layout
-	message, key := layout.publishing(&s.Message), ""
-	if layout.Pattern == client.PatternLog {
-		key = strconv.Itoa(int(s.partition))
-	}
+	message := layout.publishing(&s.Message)
+	exchange, key := layout.route(s.Destination, int(s.partition))
 	// A message for subscribers is not astray when there are none.
 	mandatory := layout.confirms() && layout.Pattern != client.PatternPubSub
 	if mandatory {
 		message.CorrelationId = s.label
 	}
-	confirmation, err := l.ch.PublishWithDeferredConfirm(layout.Destinations[s.Destination], key, mandatory, false, message)
+	confirmation, err := l.ch.PublishWithDeferredConfirm(exchange, key, mandatory, false, message)
 	switch {
 	case err != nil:
 		w.abandon()

@@ -33,7 +33,7 @@ func launch(tb testing.TB, o testbed.Options) *testbed.Cluster {
 // systems returns what the driver claims under each pattern, on a server that gives these levels of durability.
 func systems(url string, levels ...client.Durability) map[string]drivertest.System {
 	base := drivertest.System{
-		Open: func(ctx context.Context) (client.Driver, error) { return Open(ctx, url) },
+		Open: func(ctx context.Context) (client.Driver, error) { return Open(ctx, url, client.Access{}) },
 		Keys: true, Headers: true, Existing: true, Idempotence: true, SessionTimeout: time.Second,
 		OtherPatterns: []client.Pattern{client.PatternLog, client.PatternQueue, client.PatternPubSub},
 		Durabilities:  append(levels, client.DurabilityNone),
@@ -63,7 +63,7 @@ func TestContractAlone(t *testing.T) {
 	all := systems(c.URL(), client.DurabilityDisk)
 	older := all["groups"]
 	older.ByID, older.Open = false, func(ctx context.Context) (client.Driver, error) {
-		d, err := Open(ctx, c.URL())
+		d, err := Open(ctx, c.URL(), client.Access{})
 		if err == nil {
 			d.(*driver).server.version = withSequenceIDs
 		}

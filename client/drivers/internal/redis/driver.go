@@ -40,17 +40,19 @@ var _ interface {
 	client.Log
 	client.Queues
 	client.Bundler
+	client.Guest
 } = (*driver)(nil)
 
 // Open connects to the Redis at a URL, and reads its settings.
-func Open(ctx context.Context, url string) (client.Driver, error) {
+func Open(ctx context.Context, url string, access client.Access) (client.Driver, error) {
 	e, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
+	e.login.Access = access
 	t, err := discover(ctx, e)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to Redis: %w", err)
+		return nil, notLetIn(err)
 	}
 	d := &driver{topology: t, stopTrimming: func() {}}
 	for shard := range t.tags {
@@ -59,9 +61,19 @@ func Open(ctx context.Context, url string) (client.Driver, error) {
 	}
 	if d.server, err = d.describe(ctx); err != nil {
 		d.Close()
-		return nil, fmt.Errorf("connecting to Redis: %w", err)
+		return nil, notLetIn(err)
 	}
 	return d, nil
+}
+
+func notLetIn(err error) error {
+	switch code := codeOf(err); code {
+	case "WRONGPASS":
+		err = fmt.Errorf("%w: wrong password, or no such user", client.ErrLogin)
+	case "NOAUTH":
+		err = fmt.Errorf("%w: the server wants a password", client.ErrLogin)
+	}
+	return fmt.Errorf("connecting to Redis: %w", err)
 }
 
 // ask makes a request that may safely be repeated.

@@ -29,9 +29,12 @@ type groupSource struct {
 	claimedAt time.Time
 }
 
+// consumerPrefix tells the consumers that an earlier run left in a group from other people's.
+const consumerPrefix = "brokerlab-"
+
 func newGroupSource(d *driver, key, subscription string) *groupSource {
 	return &groupSource{
-		key: key, group: subscription, name: rand.Text(), queue: d.Queue, groups: d.Subscriptions,
+		key: key, group: subscription, name: consumerPrefix + rand.Text(), queue: d.Queue, groups: d.Subscriptions,
 		native: d.server.version >= withNack, deletes: d.server.version >= withAckDelete && !d.Existing,
 	}
 }

@@ -11,6 +11,8 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/secure"
 	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
@@ -38,20 +40,20 @@ type link struct {
 
 // login is what it takes to be let in.
 type login struct {
-	user, password string
-	database       int
+	client.Access
+	database int
 }
 
 func (l login) dial(ctx context.Context, address string) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	socket, err := secure.Dial(ctx, l.TLS, address)
 	if err != nil {
 		return nil, err
 	}
 	var used atomic.Bool
 	return &link{socket: socket, Client: goredis.NewClient(&goredis.Options{
-		Addr: address, Username: l.user, Password: l.password, DB: l.database,
+		Addr: address, Username: l.User, Password: l.Password, DB: l.database,
 		Dialer: func(context.Context, string, string) (net.Conn, error) {
 			if used.Swap(true) {
 				return spent{socket}, nil

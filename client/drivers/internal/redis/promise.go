@@ -83,8 +83,8 @@ func (p *plan) deployment(s server) client.Deployment {
 	for _, name := range s.settingNames() {
 		d.Settings = append(d.Settings, client.Setting{Group: "broker", Name: name, Value: s.settings[name]})
 	}
-	if s.secretive {
-		d.Warnings = append(d.Warnings, "The server refuses CONFIG GET, so it is taken to keep nothing on disk.")
+	if d.PromiseUnknown = s.secretive && p.Durability == "" && p.structure != channel; s.secretive && !d.PromiseUnknown {
+		d.Warnings = append(d.Warnings, "The server refuses CONFIG GET, so it is taken to keep on disk only what the stated durability needs.")
 	}
 	if p.Replicas > 0 && p.Replicas < s.copies {
 		d.Warnings = append(d.Warnings, fmt.Sprintf("Redis replicates a whole server, so there are %d copies and not the %d asked for.", s.copies, p.Replicas))

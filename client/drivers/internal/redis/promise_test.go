@@ -23,7 +23,7 @@ func newSpec(pattern client.Pattern) client.Spec {
 
 func provision(t *testing.T, url string, spec client.Spec) (*driver, client.Deployment) {
 	t.Helper()
-	d, err := Open(t.Context(), url)
+	d, err := Open(t.Context(), url, client.Access{})
 	must(t, err)
 	t.Cleanup(d.Close)
 	deployment, err := d.Provision(t.Context(), spec)

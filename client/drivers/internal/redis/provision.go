@@ -13,6 +13,7 @@ import (
 const mostRemembered = 10_000
 
 func (d *driver) Provision(ctx context.Context, spec client.Spec) (none client.Deployment, err error) {
+	d.server = d.server.asStated(spec.Durability)
 	if d.plan, err = planFor(spec, d.server); err != nil {
 		return none, err
 	}
@@ -32,7 +33,11 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (none client.D
 	if d.created && d.structure == stream && (d.Pattern == client.PatternQueue || d.Retention > 0) {
 		d.startTrimming(ctx)
 	}
-	return d.deployment(d.server), nil
+	deployment := d.deployment(d.server)
+	for _, keys := range d.keys {
+		deployment.Names = append(deployment.Names, keys[0])
+	}
+	return deployment, nil
 }
 
 // nameKeys finds how many partitions an existing log has.

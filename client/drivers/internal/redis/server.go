@@ -10,6 +10,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
+	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/redisinfo"
 )
 
@@ -130,3 +131,11 @@ func (s server) with(other server) server {
 }
 
 func (s server) settingNames() []string { return slices.Sorted(maps.Keys(s.settings)) }
+
+// asStated takes the user's word for what a server will not tell.
+func (s server) asStated(level client.Durability) server {
+	if s.secretive && level == client.DurabilityDisk {
+		s.persistence = syncedAlways
+	}
+	return s
+}

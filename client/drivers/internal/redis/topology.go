@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
@@ -107,8 +108,8 @@ func (t *topology) dialWitness(ctx context.Context, address string) (*link, erro
 	if t.form != sentinel {
 		return as.dial(ctx, address)
 	}
-	l, err := login{}.dial(ctx, address)
-	if err != nil || as.password == "" {
+	l, err := login{Access: client.Access{TLS: as.TLS}}.dial(ctx, address)
+	if err != nil || as.Password == "" {
 		return l, err
 	}
 	if codeOf(l.within(ctx, func(l *link) error { return l.Ping(ctx).Err() })) != "NOAUTH" {

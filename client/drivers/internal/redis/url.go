@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net"
-	"net/url"
 	"strconv"
 	"strings"
 )
@@ -28,17 +27,8 @@ type endpoint struct {
 	login   login
 }
 
-// parseURL repeats nothing of the URL in its errors, since that may hold a password.
 func parseURL(text string) (e endpoint, err error) {
 	scheme, rest, _ := strings.Cut(text, "://")
-	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		parsed, err := url.Parse("redis://" + rest[:at] + "@host")
-		if err != nil || parsed.User == nil {
-			return e, errors.New("the URL's user and password must have their special characters percent-encoded")
-		}
-		e.login.password, _ = parsed.User.Password()
-		e.login.user, rest = parsed.User.Username(), rest[at+1:]
-	}
 	if strings.ContainsAny(rest, "?#") {
 		return e, unsupported("options in a Redis URL")
 	}

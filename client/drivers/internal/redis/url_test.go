@@ -9,7 +9,7 @@ import (
 func TestURLs(t *testing.T) {
 	for url, want := range map[string]endpoint{
 		"redis://one":                     {form: alone, seeds: []string{"one:6379"}},
-		"redis://me:p%40ss@[::1]/2":       {form: alone, seeds: []string{"[::1]:6379"}, login: login{"me", "p@ss", 2}},
+		"redis://[::1]/2":                 {form: alone, seeds: []string{"[::1]:6379"}, login: login{database: 2}},
 		"redis+sentinel://one,two:1/main": {form: sentinel, seeds: []string{"one:26379", "two:1"}, service: "main"},
 		"redis+cluster://one:7000,two":    {form: cluster, seeds: []string{"one:7000", "two:6379"}},
 	} {
