@@ -37,11 +37,18 @@ const (
 	Acks Condition = "acks"
 	// InSync is that the step's nodes are in the first partition's in-sync set.
 	InSync Condition = "in-sync"
+	// Outputs is that an application has answered a new input from each of its partitions.
+	Outputs Condition = "outputs"
 )
 
 // AckWatcher is a Workload that can wait for Acks.
 type AckWatcher interface {
 	AwaitAcks(context.Context) error
+}
+
+// OutputWatcher is a Workload that can wait for Outputs.
+type OutputWatcher interface {
+	AwaitOutputs(context.Context) error
 }
 
 // SyncWatcher is Roles that can wait until the healthy nodes agree on InSync.
@@ -77,8 +84,8 @@ func (f Fault) validateStep(nodes []string) error {
 		return fmt.Errorf("%s needs at least 3 nodes, and the cluster has %d", f.Do, len(nodes))
 	case f.Do == HealStep && f.Node == "":
 		return errors.New("heal needs the node of the fault to end")
-	case f.Do == WaitStep && f.Until != Acks && f.Until != InSync:
-		return fmt.Errorf("wait needs an until of %s or %s", Acks, InSync)
+	case f.Do == WaitStep && f.Until != Acks && f.Until != InSync && f.Until != Outputs:
+		return fmt.Errorf("wait needs an until of %s, %s or %s", Acks, InSync, Outputs)
 	case f.Do == WaitStep && (f.Until == InSync) != (f.Node != ""):
 		return fmt.Errorf("wait takes a node if it is until %s, and only then", InSync)
 	case f.Node == "":
@@ -98,6 +105,8 @@ func ableToStep(f Fault, c Cluster, o Options) (ok bool) {
 		_, ok = c.(Pauser)
 	case f.Until == Acks:
 		_, ok = o.Workload.(AckWatcher)
+	case f.Until == Outputs:
+		_, ok = o.Workload.(OutputWatcher)
 	case f.Until == InSync:
 		_, ok = o.Roles.(SyncWatcher)
 	default:
@@ -148,6 +157,8 @@ type inForce struct{ lift, healed chan struct{} }
 func (r *Runner) await(ctx context.Context, f Fault, random *rand.Rand) error {
 	if f.Until == Acks {
 		return r.options.Workload.(AckWatcher).AwaitAcks(ctx)
+	} else if f.Until == Outputs {
+		return r.options.Workload.(OutputWatcher).AwaitOutputs(ctx)
 	}
 	nodes, err := r.choose(ctx, f.Node, nil, random)
 	if err != nil {

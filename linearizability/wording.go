@@ -41,8 +41,10 @@ func (w wording) say(format string, args ...any) string {
 }
 
 func (w wording) view(v history.View) string {
-	if name := w.header.Spec(v).Name; name != "" {
-		return "subscription " + name
+	if spec := w.header.Spec(v); spec.Name == history.Application {
+		return spec.Name
+	} else if spec.Name != "" {
+		return "subscription " + spec.Name
 	}
 	return v.String()
 }

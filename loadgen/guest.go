@@ -105,6 +105,27 @@ func (g *Generator) recordTrimming(ctx context.Context) {
 	}
 }
 
+// withoutForeign acknowledges other people's messages only under pub/sub, where they are this subscriber's own copies.
+func (t *taker) withoutForeign(deliveries []client.Delivery) []client.Delivery {
+	if !t.g.payloads.shared {
+		return deliveries
+	}
+	var receipts []uint64
+	deliveries = slices.DeleteFunc(deliveries, func(d client.Delivery) bool {
+		foreign := t.g.payloads.isForeign(&d)
+		if foreign {
+			receipts = append(receipts, d.Receipt)
+		}
+		return foreign
+	})
+	if len(receipts) > 0 && t.g.workload.isQueue() {
+		t.g.meetStranger()
+	} else if t.settler != nil {
+		t.settle(history.Ack, t.settler.Ack, receipts)
+	}
+	return deliveries
+}
+
 // meetStranger ends the load. The message stays in hand until its consumer closes:
 // handed back at once it would come again and again, until a delivery limit dropped it.
 func (g *Generator) meetStranger() {

@@ -3,6 +3,7 @@ package loadgen
 import (
 	"bytes"
 	"iter"
+	"maps"
 	"math"
 	"sync"
 	"time"
@@ -25,13 +26,16 @@ type inputs struct {
 	sent [MaxClients][]input
 	// unanswered counts the acknowledged inputs without an output.
 	unanswered int64
+	// used holds the partitions that have taken an input.
+	used map[int32]bool
 }
 
 type input struct {
-	due     time.Duration
-	key     uint32
-	outputs uint16
-	acked   bool
+	due       time.Duration
+	key       uint32
+	partition int32
+	outputs   uint16
+	acked     bool
 }
 
 // Input is what became of one message that was fed to a service.
@@ -65,13 +69,14 @@ func (in *inputs) at(id history.MessageID) *input {
 }
 
 // acknowledge does nothing without a service.
-func (in *inputs) acknowledge(id history.MessageID) {
+func (in *inputs) acknowledge(id history.MessageID, partition int32) {
 	if in == nil {
 		return
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	sent := in.at(id)
+	sent.partition, in.used[partition] = partition, true
 	if sent.acked = true; sent.outputs == 0 {
 		in.unanswered++
 	}
@@ -98,6 +103,31 @@ func (in *inputs) owed() int64 {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.unanswered
+}
+
+// mark returns a place among the inputs, from which silentSince looks.
+func (in *inputs) mark() (counts [MaxClients]int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for producer, all := range in.sent {
+		counts[producer] = len(all)
+	}
+	return counts
+}
+
+// silentSince counts the partitions of which no later input has been answered.
+func (in *inputs) silentSince(mark *[MaxClients]int) int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	silent := maps.Clone(in.used)
+	for producer, all := range in.sent {
+		for _, sent := range all[mark[producer]:] {
+			if sent.acked && sent.outputs > 0 {
+				delete(silent, sent.partition)
+			}
+		}
+	}
+	return len(silent)
 }
 
 func (in *inputs) idOf(d *client.Delivery) (history.MessageID, bool) {

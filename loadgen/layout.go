@@ -67,7 +67,7 @@ func (w Workload) Header(destinations []string, promise history.Promise) history
 // Views describes the subscriptions.
 func (w Workload) Views() []history.ViewSpec {
 	if w.Service != nil {
-		return []history.ViewSpec{{Name: "the application", Sharing: history.Service}}
+		return []history.ViewSpec{{Name: history.Application, Sharing: history.Service}}
 	}
 	var views []history.ViewSpec
 	for _, r := range w.routes() {

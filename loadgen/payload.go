@@ -54,7 +54,7 @@ func newPayloads(w Workload, tag uint32) *payloads {
 	source := rand.NewChaCha8(seed) // Its Read never fails.
 	switch {
 	case w.Service != nil:
-		p.inputs = &inputs{Inputs: w.Service.Inputs, ids: envelope.NewIDs(tag)}
+		p.inputs = &inputs{Inputs: w.Service.Inputs, ids: envelope.NewIDs(tag), used: map[int32]bool{}}
 	case w.Replay != nil:
 	case w.Payload != nil:
 		p.pool = w.Payload[stampBytes:]

@@ -286,7 +286,7 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 	if outcome != history.OK {
 		s.debts.forgive(slot.id)
 	} else {
-		s.payloads.inputs.acknowledge(slot.id)
+		s.payloads.inputs.acknowledge(slot.id, at.Partition)
 	}
 	s.meter.completed(timing{slot.due, slot.began, len(slot.value)}, at, outcome, s.batcher != nil, now)
 	// What a crash cut off says nothing about the broker.

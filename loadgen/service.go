@@ -106,6 +106,19 @@ func (s *service) close() {
 	}
 }
 
+// AwaitOutputs waits until the Service has answered, from each partition, an input that is yet to be sent.
+func (g *Generator) AwaitOutputs(ctx context.Context) error {
+	const every = 50 * time.Millisecond
+	for mark := g.service.inputs.mark(); ; {
+		silent := g.service.inputs.silentSince(&mark)
+		if silent == 0 {
+			return nil
+		} else if !retry.Pause(ctx, every) {
+			return fmt.Errorf("%w: the application answers nothing from %d partitions", context.Cause(ctx), silent)
+		}
+	}
+}
+
 // progress is how far a service is known to be with its input.
 type progress uint8
 

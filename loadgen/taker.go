@@ -89,8 +89,8 @@ func (t *taker) work() (err error) {
 			room = 1
 		}
 		n, err := t.consumer.Receive(t.seat.staying, deliveries[:room])
-		if n > 0 {
-			if err := t.handle(deliveries[:n], delay); err != nil {
+		if own := t.withoutForeign(deliveries[:n]); len(own) > 0 {
+			if err := t.handle(own, delay); err != nil {
 				return err
 			}
 		}
@@ -134,12 +134,6 @@ func (t *taker) take(batch []client.Delivery, now time.Duration) {
 	t.attempts, t.inputs, t.acks, t.nacks, t.dues = t.attempts[:0], t.inputs[:0], t.acks[:0], t.nacks[:0], t.dues[:0]
 	for i := range batch {
 		d := &batch[i]
-		if t.g.payloads.isForeign(d) {
-			if d.Damaged = true; t.g.workload.isQueue() {
-				t.g.meetStranger()
-			}
-			continue
-		}
 		e := t.g.payloads.read(d, t.sub.id, now)
 		if t.g.workload.isQueue() {
 			t.describe(&e, d)

@@ -82,7 +82,9 @@ func (l *listener) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	c := l.host.adopt(socket)
-	c.awaitsSerial = l.forPeers
+	if c.awaitsSerial = l.forPeers; !l.forPeers {
+		return tap(c), nil
+	}
 	return c, nil
 }
 

@@ -18,6 +18,7 @@ type network struct {
 	blocked map[link]bool
 	hosts   []*host         // every one so far, by serial
 	latest  map[int32]*host // by node
+	traps   traps
 }
 
 func newNetwork() *network {

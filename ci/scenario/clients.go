@@ -85,3 +85,6 @@ type instances struct {
 func (i instances) Disturb(ctx context.Context, d chaos.Disturbance) (chaos.Heal, error) {
 	return i.application.Disturb(ctx, d)
 }
+
+// AwaitOutputs implements chaos.OutputWatcher.
+func (i instances) AwaitOutputs(ctx context.Context) error { return i.generator.AwaitOutputs(ctx) }

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,13 @@ import (
 	"github.com/brokerlab/brokerlab/internal/testenv"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+func TestMain(m *testing.M) {
+	if habit := os.Getenv(habitVariable); habit != "" {
+		fmt.Println(serveWithHabit(habit))
+		os.Exit(1)
+	}
+	testenv.Main(m)
+}
 
 // quick is a short run that a busy test machine cannot make inconclusive.
 func quick(t *testing.T, settings ...string) *Scenario {

@@ -41,7 +41,7 @@ func OpenWith(ctx context.Context, url string, access client.Access) (client.Dri
 	}
 	switch scheme, rest, _ := strings.Cut(url, "://"); scheme {
 	case "amqp":
-		cluster, err := rabbitmq.ParseURL(rest)
+		cluster, err := rabbitmq.ParseURL(rest, access.TLS != nil)
 		if err != nil {
 			return nil, err
 		}

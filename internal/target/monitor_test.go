@@ -20,7 +20,7 @@ func TestMonitoringPortsOfANATSURL(t *testing.T) {
 		"nats://a?monitor=a&token=secret": "an option other than",
 		"nats://a?monitor=":               "monitor 1 of the URL is not a host",
 		"nats://a?monitor=a,b/secret":     "monitor 2 of the URL has a path",
-		"nats://a?monitor=me:secret@a":    "credentials",
+		"nats://a?monitor=me:secret@a":    "an @ after its hosts",
 		"kafka://a?monitor=a":             "options, which are not supported",
 	} {
 		if _, err := Parse(Any, text, "."); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {

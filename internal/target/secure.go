@@ -62,7 +62,9 @@ func CutLogin(text string) (rest string, login Login, err error) {
 			continue
 		}
 		user, password, hasColon := strings.Cut(written, ":")
-		login.Lone = !hasColon
+		if login.Lone = !hasColon; strings.ContainsAny(user, "?/") {
+			return "", Login{}, errors.New("the URL has an @ after its hosts; a login goes before them, and any other @ is written %40")
+		}
 		login.User, err = url.PathUnescape(user)
 		if err == nil {
 			login.Password, err = url.PathUnescape(password)
@@ -90,14 +92,18 @@ func findLogin(text string) (before, login, after string) {
 	return text[:start], text[start:end], text[end+1:]
 }
 
-// With lets a user and a password from elsewhere win. On NATS and Redis, a lone
-// word in the URL with no password beside it is itself the secret.
+// With lets a user and a password from elsewhere win.
 func (l Login) With(rawURL, user, password string) Login {
-	if protocol := (Ref{URL: rawURL}).Protocol(); l.Lone && password == "" && (protocol == NATS || protocol == Redis) {
+	if l.Lone && takesTokens(rawURL) {
 		l.User, l.Password = "", l.User
 	}
 	return Login{User: cmp.Or(user, l.User), Password: cmp.Or(password, l.Password)}
 }
+
+// takesTokens holds for NATS and Redis, in whose URLs a lone word is the secret and not a user.
+func takesTokens(text string) bool { return tokenScheme.MatchString(text) }
+
+var tokenScheme = regexp.MustCompile(`(?i)\b(nats(\+tls)?|redis[a-z+]*)://|(^|[^+])\btls://`)
 
 // Redact leaves out of a text whatever could be a secret in the URLs that it holds.
 func Redact(text string) (redacted string) {
@@ -108,7 +114,9 @@ func Redact(text string) (redacted string) {
 			if at := strings.LastIndex(part, "@"); login == "" && at >= 0 && strings.Contains(redacted, "://") {
 				redacted, before = redacted[:strings.LastIndex(redacted, "://")+len("://")], part[at+1:]
 			}
-			if user, _, hasColon := strings.Cut(login, ":"); hasColon && user != "" {
+			if user, _, hasColon := strings.Cut(login, ":"); hasColon && user != "" && takesTokens(before) {
+				before += user + ":@"
+			} else if user != "" && !takesTokens(before) {
 				before += user + "@"
 			}
 			redacted += before + after

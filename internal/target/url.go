@@ -42,7 +42,7 @@ func parseRef(text string) (ref Ref, err error) {
 		secure = isTLS
 		plain.WriteString(part)
 	}
-	if ref.URL, err = parseURL(plain.String()); secure {
+	if ref.URL, err = parseURL(plain.String(), secure); secure {
 		ref.URL = WithTLS(ref.URL)
 	}
 	return ref, err
@@ -50,7 +50,7 @@ func parseRef(text string) (ref Ref, err error) {
 
 // parseURL returns the URL with a port on every host. No error repeats any
 // part that could be a password.
-func parseURL(text string) (string, error) {
+func parseURL(text string, secure bool) (string, error) {
 	text = strings.TrimSpace(text)
 	name := urlScheme.FindString(strings.ToLower(text))
 	if name == "" {
@@ -61,9 +61,9 @@ func parseURL(text string) (string, error) {
 	}
 	list, option, hasOption := strings.Cut(text[len(name):], "?")
 	if !hasOption || name != natsScheme || strings.Contains(text, "@") {
-		return urlOf(name, text[len(name):])
+		return urlOf(name, text[len(name):], secure)
 	}
-	url, err := urlOf(name, list)
+	url, err := urlOf(name, list, secure)
 	if err != nil {
 		return "", err
 	}
@@ -92,11 +92,14 @@ func monitorOption(option string) (string, error) {
 }
 
 // urlOf makes a URL of a list of addresses, each with or without the scheme, and perhaps a path.
-func urlOf(name, list string) (string, error) {
+func urlOf(name, list string, secure bool) (string, error) {
 	if strings.Contains(list, "@") {
 		return "", errCredentials
 	}
 	s, path := schemes[name], ""
+	if secure && s.protocol == RabbitMQ {
+		s.defaultPort = "5671"
+	}
 	parts := strings.Split(strings.TrimRight(list, "/, "), ",")
 	var addresses []string
 	for i, address := range parts {
@@ -139,7 +142,7 @@ func withPort(address, defaultPort string) (string, error) {
 
 // missingScheme explains an address that was given without kafka://.
 func missingScheme(text string) error {
-	url, err := urlOf(KafkaScheme, text)
+	url, err := urlOf(KafkaScheme, text, false)
 	switch {
 	case errors.Is(err, errCredentials):
 		return err

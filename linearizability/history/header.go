@@ -33,6 +33,9 @@ type ViewSpec struct {
 	MarksRepeats bool `json:"marks_repeats,omitempty"`
 }
 
+// Application is the name of the view of a user's own program.
+const Application = "the application"
+
 // Spec describes a view. The read-back has the zero ViewSpec.
 func (h *Header) Spec(v View) ViewSpec {
 	if v == ReadBack || int(v) > len(h.Views) {

@@ -85,7 +85,7 @@ func applicationKeys(s *Scenario) []key {
 		{"application.start_timeout", "1m", duration(&a.StartTimeout, 100*time.Millisecond, time.Hour)},
 		{"application.session_timeout", "45s", duration(&a.SessionTimeout, 0, time.Hour)},
 		// The faults that it deals are written in its place.
-		{"application.kills", "0", onlyIf(func() bool { return false }, count(&a.kills, 0, maxFaults/2))},
+		{"application.kills", "0", onlyIf(func() bool { return false }, count(&a.kills, 0, maxFaults/4))},
 	}
 	for i := range keys {
 		keys[i].codec = onlyIf(s.HasApplication, keys[i].codec)
@@ -201,7 +201,8 @@ func (d *draft) checkApplication(s *Scenario) error {
 	return nil
 }
 
-// dealKills spreads the kills evenly over the measured phase, among the other faults.
+// dealKills spreads the kills evenly over the measured phase, among the other faults. Each
+// waits for the application to be at work, since killing an instance that is still starting proves nothing.
 func (d *draft) dealKills(s *Scenario) error {
 	a, w := &s.Application, s.Workload
 	if time.Duration(a.kills)*2*killedFor > w.Duration {
@@ -213,7 +214,8 @@ func (d *draft) dealKills(s *Scenario) error {
 		if next < 0 {
 			next = len(s.Faults)
 		}
-		s.Faults = slices.Insert(s.Faults, next, chaos.Fault{At: at, Do: chaos.KillInstance, For: killedFor})
+		s.Faults = slices.Insert(s.Faults, next,
+			chaos.Fault{At: at, Do: chaos.WaitStep, Until: chaos.Outputs}, chaos.Fault{At: at, Do: chaos.KillInstance, For: killedFor})
 	}
 	a.kills = 0
 	return nil
@@ -221,7 +223,7 @@ func (d *draft) dealKills(s *Scenario) error {
 
 func checkInstances(s *Scenario, f chaos.Fault) error {
 	switch layer := f.Do.Layer(); {
-	case layer == chaos.ApplicationLayer && !s.HasApplication():
+	case (layer == chaos.ApplicationLayer || f.Until == chaos.Outputs) && !s.HasApplication():
 		return fmt.Errorf("%s needs application.command", f.Do)
 	case layer == chaos.ApplicationLayer && f.Count > s.Application.Instances:
 		return fmt.Errorf("%s takes %d instances, and there are %d; raise application.instances", f.Do, f.Count, s.Application.Instances)

@@ -24,7 +24,7 @@ func faultKeysOf(f *chaos.Fault) []key {
 	return []key{
 		{name: "at", codec: duration(&f.At, 0, maxRun)},
 		{name: "do", codec: action(&f.Do)},
-		{name: "until", codec: unlessZero(&f.Until, choice((*string)(&f.Until), string(chaos.Acks), string(chaos.InSync)))},
+		{name: "until", codec: unlessZero(&f.Until, choice((*string)(&f.Until), string(chaos.Acks), string(chaos.InSync), string(chaos.Outputs)))},
 		{name: "node", codec: unlessZero(&f.Node, selector(&f.Node))},
 		{name: "peer", codec: unlessZero(&f.Peer, selector(&f.Peer, chaos.Clients))},
 		{name: "one_way", codec: unlessZero(&f.OneWay, boolean(&f.OneWay))},

@@ -218,9 +218,7 @@ func TestUnsupportedFeaturesAndTargets(t *testing.T) {
 		{set: "target=kafka://"}:              "address 1",
 		{set: "target=kafka://a,b:99999"}:     "address 2…port",
 
-		{set: "target=amqp://me:hunter2@h"}:        "credentials in a URL are not supported",
-		{set: "target=kafka://me:hunter2@h"}:       "credentials",
-		{set: "target=me:hunter2@h:9092"}:          "credentials",
+		{set: "target=me:hunter2@h:9092"}:          "a login needs a scheme",
 		{set: "target=kafka://h?password=hunter2"}: "options",
 		{set: "target.nodes=3 target=kafka://h"}:   "--set target.nodes: applies only",
 

@@ -100,7 +100,7 @@ func (d *draft) resolveLogin(s *Scenario) (err error) {
 		l.TLS, t.URL = true, target.WithTLS(t.URL)
 	}
 	elsewhere := string(l.Password)
-	if d.urlLogin.Password == "" || l.PasswordEnv != "" {
+	if d.urlLogin.With(t.URL, "", "").Password == "" || l.PasswordEnv != "" {
 		found, err := l.FindPassword()
 		if err != nil {
 			return d.last("target.password_env").errorf("%w", err)

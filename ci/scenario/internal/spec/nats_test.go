@@ -16,8 +16,8 @@ func TestANATSDriverFile(t *testing.T) {
 	checkEqual(t, []string{s.Target.URL, s.Workload.Pattern, s.Workload.TopicSettings["storage"]}, []string{"nats://one:1,two:4222", Queue, "memory"})
 	checkEqual(t, s.Workload.Replicas, 2)
 
-	_, _, err = input{driver: class + "natsHostUrl: me:hunter2@one"}.load(t)
-	if err == nil || !strings.Contains(err.Error(), "credentials") || strings.Contains(err.Error(), "hunter2") {
+	s, _, err = input{driver: class + "natsHostUrl: me:hunter2@one"}.load(t)
+	if err != nil || s.Target.Login.Password != "hunter2" || strings.Contains(string(s.YAML()), "hunter2") {
 		t.Errorf("a password gives %v", err)
 	}
 }

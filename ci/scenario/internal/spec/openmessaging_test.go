@@ -69,14 +69,12 @@ commonConfig: |
   bootstrap.servers=PLAINTEXT://a:1,\
     b\:2
   security.protocol=PLAINTEXT
-  sasl.jaas.config=Module required \
-    password="hunter2";
 topicConfig: {flush.ms: 0}
 consumerConfig: |
   auto.offset.reset=earliest
   max.partition.fetch.bytes=2048
   linger.ms=9
-`}.mustLoad(t, "d.yaml:16: sasl.jaas.config: …ignored", "d.yaml:22: linger.ms: has no effect")
+`}.mustLoad(t, "d.yaml:20: linger.ms: has no effect")
 	checkEqual(t, got, input{scenario: `target: kafka://a:1,b:2
 workload: {replicas: 2, acks: 1, linger: 5ms, batch_size: 128KiB, buffer_size: 64MiB, compression: zstd,
   partitioner: round-robin, fetch_size: 2KiB, topic_settings: {flush.ms: 0}}`}.mustLoad(t))
@@ -96,11 +94,9 @@ func TestOpenMessagingRefusals(t *testing.T) {
 		{driver: sampleWorkload}: "pass it as the scenario",
 		{driver: "seed: 1"}:      "no driverClass",
 
-		{driver: "driverClass: a.RedisBenchmarkDriver\nredisPass: hunter2"}:           "d.yaml:2: redisPass: credentials",
 		{driver: "driverClass: a.PulsarBenchmarkDriver\ntoken: hunter2"}:              "PulsarBenchmarkDriver",
-		{driver: common + "security.protocol=SASL_SSL"}:                               "d.yaml:3: security.protocol: TLS",
 		{driver: common + "transactional.id=hunter2"}:                                 "transactions",
-		{driver: common + "hunter2"}:                                                  "d.yaml:3: commonConfig: expected",
+		{driver: common + "hunter2"}:                                                  "d.yaml:3: expected a line",
 		{driver: common + "partitioner.class=com.example.Mine"}:                       "Mine",
 		{driver: kafkaDriver + "commonConfig:\n  acks=1\n  ssl.key.password=hunter2"}: `write "commonConfig: |"`,
 		{driver: kafkaDriver + "commonConfig:\n  client.dns.lookup=x\n  acks=1"}:      `write "commonConfig: |"`,

@@ -20,7 +20,6 @@ func TestARabbitMQDriverFile(t *testing.T) {
 	for uris, want := range map[string]string{
 		"amqp://one":                   "expected a list",
 		"[amqp://one/a, amqp://two/b]": "same virtual host",
-		"['amqp://me:hunter2@one']":    "credentials",
 		"['me:hunter2']":               "expected a URL",
 	} {
 		if _, _, err := (input{driver: rabbitClass + "amqpUris: " + uris}).load(t); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -47,6 +47,7 @@ func TestYAMLLoadsAsTheSameScenario(t *testing.T) {
 				set(key, chosen[key])
 			}
 		}
+		set("ceiling.waived", "true")
 		if chosen["workload.size"] == "" {
 			set("workload.payload_file", "a: #b/payload")
 		}
@@ -71,9 +72,13 @@ func TestYAMLLoadsAsTheSameScenario(t *testing.T) {
 }
 
 func TestManualNamesEveryKey(t *testing.T) {
-	manual, err := os.ReadFile("../../../../docs/scenarios.md")
-	if err != nil {
-		t.Fatal(err)
+	var manual []byte
+	for _, page := range []string{"scenarios", "applications", "shared-clusters", "security"} {
+		text, err := os.ReadFile("../../../../docs/" + page + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, text...)
 	}
 	for _, key := range keyNames {
 		// Latencies are named by their parts.
@@ -82,7 +87,7 @@ func TestManualNamesEveryKey(t *testing.T) {
 			name = name[strings.LastIndex(name, "_")+1:]
 		}
 		if !strings.Contains(string(manual), "`"+name+"`") {
-			t.Errorf("docs/scenarios.md does not mention %s", key)
+			t.Errorf("the manual does not mention %s", key)
 		}
 	}
 }

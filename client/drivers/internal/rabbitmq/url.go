@@ -7,10 +7,12 @@ import (
 	"strings"
 )
 
-const defaultPort = "5672"
-
 // ParseURL reads what follows amqp:// in HOST:PORT,HOST:PORT/VHOST.
-func ParseURL(rest string) (c Cluster, err error) {
+func ParseURL(rest string, secure bool) (c Cluster, err error) {
+	defaultPort := "5672"
+	if secure {
+		defaultPort = "5671"
+	}
 	hosts, virtualHost, _ := strings.Cut(rest, "/")
 	if c.VirtualHost, err = url.PathUnescape(virtualHost); err != nil {
 		return c, errors.New("the URL has a % that starts no escape; write it as %25")
