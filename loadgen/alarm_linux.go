@@ -3,7 +3,9 @@ package loadgen
 import (
 	"errors"
 	"os"
+	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,9 +17,13 @@ import (
 // read's deadline, because a busy program checks timers far more often than it
 // polls descriptors.
 type alarm struct {
-	fd   int
 	file *os.File
-	buf  [8]byte
+	raw  syscall.RawConn
+	// These are for arm, which is bound once.
+	wait  func(fd uintptr) bool
+	spec  unix.ItimerSpec
+	armed bool
+	errno syscall.Errno
 }
 
 func newAlarm() (*alarm, error) {
@@ -25,7 +31,24 @@ func newAlarm() (*alarm, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("timerfd_create", err)
 	}
-	return &alarm{fd: fd, file: os.NewFile(uintptr(fd), "timerfd")}, nil
+	a := &alarm{file: os.NewFile(uintptr(fd), "timerfd")}
+	a.wait = a.arm
+	if a.raw, err = a.file.SyscallConn(); err != nil {
+		a.close()
+		return nil, err
+	}
+	return a, nil
+}
+
+// arm sets the timer when it is first called, which also clears the last expiry, so that nothing need be read.
+// The call is raw since it cannot block, and any other would wake the runtime's monitor thread.
+func (a *alarm) arm(fd uintptr) (done bool) {
+	if a.armed {
+		return true
+	}
+	a.armed = true
+	_, _, a.errno = unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, fd, 0, uintptr(unsafe.Pointer(&a.spec)), 0, 0, 0)
+	return a.errno != 0
 }
 
 // sleep takes a positive duration. A nil alarm uses Go's timer alone.
@@ -34,15 +57,12 @@ func (a *alarm) sleep(d time.Duration) {
 		time.Sleep(d)
 		return
 	}
-	// Setting the timer also clears an expiry that the last read missed.
-	err := unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil)
+	a.spec.Value, a.armed = unix.NsecToTimespec(int64(d)), false
+	err := a.file.SetReadDeadline(time.Now().Add(d))
 	if err == nil {
-		err = a.file.SetReadDeadline(time.Now().Add(d))
+		err = a.raw.Read(a.wait)
 	}
-	if err == nil {
-		_, err = a.file.Read(a.buf[:])
-	}
-	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+	if a.errno != 0 || err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		// The coarser sleep shows in the generator's lag.
 		time.Sleep(d)
 	}

@@ -64,7 +64,7 @@ func (g *Generator) addSenders(ctx context.Context) error {
 			mix: w.mix(), debts: g.debts, held: &g.held, sends: g.history.NewProcess(), completions: g.history.NewProcess(),
 			keys:     rand.New(rand.NewPCG(w.Seed, uint64(i))),
 			composer: newComposer(w, g.payloads, i), zipf: zipf,
-			maxSlots: slotsPerSender(w, len(shares)), governor: newGovernor(w.Ceiling.Rate, share), budget: &g.budget,
+			maxSlots: slotsPerSender(w, len(shares)), governor: newGovernor(w.Ceiling.Rate, share), budget: &g.budget, alone: len(shares) == 1,
 			freed: make(chan struct{}, 1),
 		}
 		var err error
@@ -89,7 +89,7 @@ func (g *Generator) addSenders(ctx context.Context) error {
 			s.alarm.close()
 			return err
 		}
-		g.senders = append(g.senders, s)
+		g.senders, s.meter.senders = append(g.senders, s), append(s.meter.senders, s)
 	}
 	return nil
 }

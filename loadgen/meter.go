@@ -79,6 +79,8 @@ func (t *tally) add(o tally) {
 // too much memory, and one lock for all too much time.
 type meterShard struct {
 	clock *clock
+	// senders is complete before the load begins.
+	senders []*sender
 
 	mu         sync.Mutex
 	tally      tally
@@ -116,21 +118,39 @@ func (s *meterShard) sent(samples []lagSample, paced bool) {
 	}
 }
 
-// completed takes a send's outcome. Inside a transaction that shows only whether
-// the partition takes writes, and the commit decides the rest.
-func (s *meterShard) completed(t timing, at history.Position, outcome history.Outcome, inTransaction bool, now time.Duration) {
+// completion is the outcome of a send, and when that was known.
+type completion struct {
+	timing
+	at      history.Position
+	now     time.Duration
+	outcome history.Outcome
+}
+
+// completed takes the outcomes of sends. Inside a transaction one shows only
+// whether the partition takes writes, and the commit decides the rest.
+func (s *meterShard) completed(all []completion, inTransaction bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if outcome == history.OK {
-		s.trace.Wrote(at.Topic, at.Partition, t.due, now)
-		if t.due >= s.clock.warmup {
-			s.partitions.add(at, now-t.due)
+	for i := range all {
+		c := &all[i]
+		if c.outcome == history.OK {
+			s.trace.Wrote(c.at.Topic, c.at.Partition, c.due, c.now)
+			if c.due >= s.clock.warmup {
+				s.partitions.add(c.at, c.now-c.due)
+			}
+		} else {
+			s.trace.Failed(c.at.Topic, c.at.Partition, c.due)
 		}
-	} else {
-		s.trace.Failed(at.Topic, at.Partition, t.due)
+		if !inTransaction {
+			s.conclude(c.timing, c.outcome, c.now)
+		}
 	}
-	if !inTransaction {
-		s.conclude(t, outcome, now)
+}
+
+// collect has the senders hand over their completions. It must not hold the lock, which comes after theirs.
+func (s *meterShard) collect() {
+	for _, sender := range s.senders {
+		sender.handOver()
 	}
 }
 
@@ -184,6 +204,7 @@ func (s *meterShard) received(dues []time.Duration, now time.Duration) {
 
 // swap trades empty histograms for the shard's, so that merging holds no lock.
 func (s *meterShard) swap(empty latencies) (latencies, tally) {
+	s.collect()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.written.flush()
@@ -207,6 +228,7 @@ func (m meter) shard(client int) *meterShard { return m[client%len(m)] }
 // flushWritten brings the backlogs up to date.
 func (m meter) flushWritten() {
 	for _, s := range m {
+		s.collect()
 		s.mu.Lock()
 		s.written.flush()
 		s.mu.Unlock()
@@ -215,6 +237,7 @@ func (m meter) flushWritten() {
 
 func (m meter) tally() (t tally) {
 	for _, s := range m {
+		s.collect()
 		s.mu.Lock()
 		t.add(s.tally)
 		s.mu.Unlock()

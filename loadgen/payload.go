@@ -128,7 +128,11 @@ func (p *payloads) identify(value, key []byte) (id history.MessageID, due time.D
 }
 
 func checksum(value, key []byte) uint32 {
-	return crc32.Update(crc32.Checksum(value[tagAt:], castagnoli), castagnoli, key)
+	sum := crc32.Checksum(value[tagAt:], castagnoli)
+	if len(key) == 0 {
+		return sum
+	}
+	return crc32.Update(sum, castagnoli, key)
 }
 
 // appendKey takes key numbers from 1.

@@ -24,6 +24,10 @@ func divide(roles, maxClients int) []share {
 // turn places a client's nth message in the run's one sequence of sends, in
 // which the roles take turns.
 func (s share) turn(n uint64) (index, round uint64, role int) {
+	if s.count == 1 {
+		// The usual case is spared two divisions.
+		return n*uint64(s.total) + uint64(s.first), n, s.first
+	}
 	round, role = n/uint64(s.count), s.first+int(n%uint64(s.count))
 	return round*uint64(s.total) + uint64(role), round, role
 }

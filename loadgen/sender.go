@@ -28,6 +28,12 @@ const (
 	// allBuffersBytes bounds the producers' buffers together.
 	allBuffersBytes = 512 << 20
 	minSlots        = 2
+	// sendsPerReading is how many messages that are due already may share one reading of the clock.
+	sendsPerReading = 16
+	// slotsPerRefill is how many free slots a sender likes to get for one taking of its lock.
+	slotsPerRefill = 32
+	// maxUnmetered completions are gathered before the meter's lock is taken.
+	maxUnmetered = 256
 )
 
 // sender is one producer client. Its loop sends, and the driver's goroutines
@@ -45,8 +51,10 @@ type sender struct {
 	meter    *meterShard
 	alarm    *alarm
 	held     *atomic.Bool
-	budget   *budget
-	crash    atomic.Pointer[producerCrash]
+	// alone lets completions be gathered. Those of several senders must reach the meter in order of time, or it would see gaps.
+	alone  bool
+	budget *budget
+	crash  atomic.Pointer[producerCrash]
 
 	// The loop alone uses these.
 	producer client.Producer
@@ -71,6 +79,7 @@ type sender struct {
 	slots       []*slot
 	free        []*slot
 	completions *history.Process
+	unmetered   []completion
 	firstErr    error
 	diedAt      time.Duration // when it last crashed, or zero
 	// sealed drops completions that come after the history has been handed back.
@@ -112,8 +121,11 @@ func (s *sender) run(ctx context.Context) {
 			s.abortIfOwed(ctx)
 			now = s.clock.now()
 		}
+		if now < due {
+			now = s.clock.now()
+		}
 		for now < due && due < s.clock.loadEnd() {
-			now = s.sleepUntil(due)
+			now = s.sleepFor(due - now)
 		}
 		if due >= s.clock.loadEnd() {
 			return
@@ -138,17 +150,21 @@ func (s *sender) run(ctx context.Context) {
 				return
 			}
 		}
-		if s.crash.Load() != nil && !s.die(ctx) {
+		crashing := s.crash.Load() != nil
+		if crashing && !s.die(ctx) {
 			return
 		}
-		now = s.clock.now()
+		// A stale time only moves a send's start earlier. Any wait reads the clock again.
+		if n%sendsPerReading == 0 || s.batcher != nil || crashing {
+			now = s.clock.now()
+		}
 	}
 }
 
-func (s *sender) sleepUntil(due time.Duration) (now time.Duration) {
+func (s *sender) sleepFor(wait time.Duration) (now time.Duration) {
 	s.blame.onSchedule()
 	s.flushLags()
-	s.alarm.sleep(min(max(due-s.clock.now(), minSleep), maxSleep))
+	s.alarm.sleep(min(max(wait, minSleep), maxSleep))
 	return s.clock.now()
 }
 
@@ -261,7 +277,7 @@ func (s *sender) takeFree() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.spare, s.free = s.free, s.spare
-	if len(s.spare) == 0 && len(s.slots) < s.maxSlots {
+	if len(s.spare) < slotsPerRefill && len(s.slots) < s.maxSlots {
 		slot := &slot{token: uint32(len(s.slots))}
 		if s.composer == nil {
 			slot.value = make([]byte, s.workload.SizeBytes)
@@ -288,7 +304,9 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 	} else {
 		s.payloads.inputs.acknowledge(slot.id, at.Partition)
 	}
-	s.meter.completed(timing{slot.due, slot.began, len(slot.value)}, at, outcome, s.batcher != nil, now)
+	if s.unmetered = append(s.unmetered, completion{timing{slot.due, slot.began, len(slot.value)}, at, now, outcome}); len(s.unmetered) == maxUnmetered || !s.alone {
+		s.flushCompletions()
+	}
 	// What a crash cut off says nothing about the broker.
 	if outcome != history.OK && s.batcher == nil && (s.diedAt == 0 || slot.began > s.diedAt) {
 		s.firstErr = cmp.Or(s.firstErr, err)
@@ -302,6 +320,19 @@ func (s *sender) complete(token uint32, at history.Position, outcome history.Out
 	}
 }
 
+// flushCompletions needs the lock.
+func (s *sender) flushCompletions() {
+	s.meter.completed(s.unmetered, s.batcher != nil)
+	s.unmetered = s.unmetered[:0]
+}
+
+// handOver brings the meter up to date.
+func (s *sender) handOver() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.flushCompletions()
+}
+
 func (s *sender) noteError(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -312,6 +343,7 @@ func (s *sender) noteError(err error) {
 // which makes their outcome unknown.
 func (s *sender) close() {
 	s.mu.Lock()
+	s.flushCompletions()
 	s.sealed, s.closing = true, true
 	for _, slot := range s.slots {
 		if slot.outstanding {

@@ -1,11 +1,12 @@
-// Command bench owns this project's own use of the gate and the capacity search,
-// and the evidence that they work. Run it from a checkout, on a quiet machine.
+// Command bench owns this project's own measurements: its speed, its use of the gate and the
+// capacity search, and the evidence that those work. Run it from a checkout's root, on a quiet machine.
 //
+//	go run ./ci/bench [-only REGEXP] [-rounds 5] [-window 2s]   measure the tables of docs/performance.md
 //	go run ./ci/bench against REVISION       gate the working tree's broker against a git revision's
 //	go run ./ci/bench calibrate [-same 10] [-slower 5]   count the verdicts between identical builds, and against slower ones
 //	go run ./ci/bench capacity [-n 3] [-limit 20MiB]     see whether searches agree, and find a known limit
 //
-// What follows -- goes to brokerlab gate or brokerlab capacity. The first exits as
+// What follows -- goes to brokerlab gate or brokerlab capacity. Against exits as
 // the gate does, and the others with 1 if they miss their targets.
 package main
 
@@ -14,12 +15,17 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"os/signal"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
+	"time"
 
+	"github.com/brokerlab/brokerlab/ci/bench/internal/speed"
 	"github.com/brokerlab/brokerlab/internal/units"
 )
 
@@ -29,7 +35,7 @@ const (
 	exitCouldNotRun  = 3
 	exitInconclusive = 4
 
-	usage = "usage: bench against REVISION | calibrate [-same 10] [-slower 5] | capacity [-n 3] [-limit 20MiB], then [-- ARGUMENTS OF brokerlab]"
+	usage = "usage: bench [-only REGEXP] [-rounds 5] [-window 2s] | against REVISION | calibrate [-same 10] [-slower 5] | capacity [-n 3] [-limit 20MiB], then [-- ARGUMENTS OF brokerlab]"
 )
 
 // errMissed means that the output has said which target was missed.
@@ -40,6 +46,9 @@ type job func(context.Context, workspace) error
 func main() {
 	// A closed pipe must not kill the program before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if len(os.Args) == 3 && os.Args[1] == speed.FloorArgument {
+		log.Fatal(speed.ServeFloor(os.Args[2]))
+	}
 	chosen, passedOn, err := parse(os.Args[1:])
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "bench: %v\n%s\n", err, usage)
@@ -52,11 +61,20 @@ func parse(args []string) (chosen job, passedOn []string, err error) {
 	if i := slices.Index(args, "--"); i >= 0 {
 		args, passedOn = args[:i], args[i+1:]
 	}
-	if len(args) == 0 {
-		return nil, nil, errors.New("name a job")
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
+		args = append([]string{"speed"}, args...)
 	}
 	flags, operands := flag.NewFlagSet(args[0], flag.ExitOnError), 0
 	switch args[0] {
+	case "speed":
+		var o speed.Options
+		flags.IntVar(&o.Rounds, "rounds", leastRounds, "how many times to make each trial")
+		flags.DurationVar(&o.Window, "window", 2*time.Second, "how long each measures")
+		flags.Func("only", "a `regexp` for the trials to make, such as 'reference/single'; the page is then left alone", func(text string) (err error) {
+			o.Only, err = regexp.Compile(text)
+			return err
+		})
+		chosen = func(ctx context.Context, w workspace) error { return tables(ctx, w, o) }
 	case "against":
 		operands = 1
 		chosen = func(ctx context.Context, w workspace) error { return against(ctx, w, flags.Arg(0)) }

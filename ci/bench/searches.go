@@ -66,5 +66,5 @@ func searchBehind(ctx context.Context, w workspace, limit int64, out string) (s 
 	}
 	defer func() { err = errors.Join(err, b.Close()) }()
 	go (&throttle{bytesPerSecond: limit}).serve(front, b.Addr())
-	return w.study(ctx, out, "capacity", "--target", "kafka://"+front.Addr().String())
+	return w.study(ctx, out, "capacity", "--target", "kafka://"+front.Addr().String(), "--no-ceiling")
 }

@@ -1,0 +1,8 @@
+package speed
+
+import (
+	"errors"
+	"os"
+)
+
+func setFrozen(*os.Process, bool) error { return errors.ErrUnsupported }

@@ -1,0 +1,116 @@
+// Package speed owns the tables of docs/performance.md: what is measured for
+// each row, in interleaved rounds, and how the figures are written.
+package speed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brokerlab/brokerlab/internal/host"
+	"github.com/brokerlab/brokerlab/internal/units"
+)
+
+// warmingRounds is how many a JVM gets before the first that counts. Everything else gets one.
+const warmingRounds = 4
+
+// Options say what to measure, and with what.
+type Options struct {
+	// Binary is the brokerlab command, and Dir a folder for data.
+	Binary, Dir string
+	Rounds      int
+	// Window is how long each measurement lasts.
+	Window time.Duration
+	// Only picks trials by "contender/name". Nil picks all.
+	Only *regexp.Regexp
+}
+
+// figures are what one trial found, by name.
+type figures map[string]float64
+
+func (f figures) String() string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		parts = append(parts, name+" "+number(f[name]))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// trial is one measurement of one contender.
+type trial struct {
+	contender, name string
+	measure         func(context.Context) (figures, error)
+}
+
+type bench struct {
+	Options
+	samples samples
+	// cleanUps end what the current stage has started.
+	cleanUps []func() error
+}
+
+// Run returns the tables, and how many targets they miss.
+func Run(ctx context.Context, o Options) (tables string, missed int, err error) {
+	b := &bench{Options: o, samples: samples{}}
+	for _, stage := range []func(context.Context) error{b.alone, b.oneNode, b.threeNodes, b.otherBrokers} {
+		err := stage(ctx)
+		for _, cleanUp := range slices.Backward(b.cleanUps) {
+			err = errors.Join(err, cleanUp())
+		}
+		if b.cleanUps = nil; err != nil {
+			return "", 0, err
+		}
+	}
+	tables, missed = render(sections, b.samples)
+	m := host.Machine()
+	return fmt.Sprintf("Medians of %d rounds of %v, with the least and the most, on %d cores of %s with %s of memory, under Linux %s.\n%s",
+		o.Rounds, o.Window, m.Cores, m.CPU, units.FormatBytes(m.MemoryBytes), m.Kernel, tables), missed, nil
+}
+
+// Rewrite puts the tables into the page.
+func Rewrite(path, tables string) error {
+	page, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	rewritten, err := replaceTables(string(page), tables)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return os.WriteFile(path, []byte(rewritten), 0o666)
+}
+
+func (b *bench) wants(t trial) bool {
+	return b.Only == nil || b.Only.MatchString(t.contender+"/"+t.name)
+}
+
+// interleave makes every trial once a round, in random order, so that a machine's drift falls on all alike.
+func (b *bench) interleave(ctx context.Context, warming int, trials ...trial) error {
+	trials = slices.DeleteFunc(trials, func(t trial) bool { return !b.wants(t) })
+	for round := -warming; round < b.Rounds; round++ {
+		rand.Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
+		for _, t := range trials {
+			if round < -1 && t.contender != kafka && t.contender != "perf-test" {
+				continue
+			}
+			found, err := t.measure(ctx)
+			if err = errors.Join(err, ctx.Err()); err != nil {
+				return fmt.Errorf("%s/%s: %w", t.contender, t.name, err)
+			}
+			fmt.Fprintf(os.Stderr, "round %d, %s/%s: %s\n", round+1, t.contender, t.name, found)
+			for name, value := range found {
+				if round >= 0 {
+					b.samples[t.contender+"/"+name] = append(b.samples[t.contender+"/"+name], value)
+				}
+			}
+		}
+	}
+	return nil
+}
