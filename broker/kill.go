@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/brokerlab/brokerlab/broker/internal/node"
+	"github.com/brokerlab/brokerlab/broker/internal/socket"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -22,10 +23,10 @@ type KillSwitch struct {
 	mu     sync.Mutex
 	thrown bool
 	// sockets are listed and not wrapped, since a wrapper would lose sendfile.
-	sockets []socket
+	sockets []closable
 }
 
-type socket interface {
+type closable interface {
 	syscall.Conn
 	Close() error
 }
@@ -67,12 +68,12 @@ func (k *KillSwitch) wire(c *node.Config) {
 		if k.isThrown() {
 			return nil, errKilled
 		}
-		return k.connection(dial(ctx, address))
+		return k.connection(socket.Dial(ctx, address))
 	}
 }
 
 // add closes a socket that comes too late.
-func (k *KillSwitch) add(s socket) {
+func (k *KillSwitch) add(s closable) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.thrown {
@@ -85,20 +86,20 @@ func (k *KillSwitch) add(s socket) {
 	k.sockets = append(k.sockets, s)
 }
 
-func isClosed(s socket) bool {
+func isClosed(s closable) bool {
 	raw, err := s.SyscallConn()
 	return err != nil || raw.Control(func(uintptr) {}) != nil
 }
 
 func (k *KillSwitch) connection(conn net.Conn, err error) (net.Conn, error) {
 	if err == nil {
-		k.add(conn.(socket))
+		k.add(conn.(closable))
 	}
 	return conn, err
 }
 
 func (k *KillSwitch) listener(l net.Listener) net.Listener {
-	k.add(l.(socket))
+	k.add(l.(closable))
 	return switchedListener{l, k}
 }
 

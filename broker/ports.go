@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/node"
+	"github.com/brokerlab/brokerlab/broker/internal/socket"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -25,7 +25,7 @@ func bind(nodes []resolvedNode, logger *slog.Logger) ([]node.Config, error) {
 		c := &configs[i]
 		*c = node.Config{
 			ID: n.id, Settings: n.settings, Logger: logger, Advertised: n.advertised, Peers: n.peers,
-			Dial: dial, Wall: time.Now, Descriptors: vfs.DescriptorLimit() / len(nodes),
+			Dial: socket.Dial, Wall: time.Now, Descriptors: vfs.DescriptorLimit() / len(nodes),
 		}
 		if len(nodes) > 1 {
 			c.Logger = logger.With("node", n.id)
@@ -75,9 +75,5 @@ func listen(address, risk string, logger *slog.Logger) (net.Listener, error) {
 	if addr := listener.Addr().(*net.TCPAddr); !addr.IP.IsLoopback() {
 		logger.Warn("listening beyond loopback without authentication or encryption: "+risk, "address", addr.String())
 	}
-	return listener, nil
-}
-
-func dial(ctx context.Context, address string) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", address)
+	return socket.Listener(listener), nil
 }

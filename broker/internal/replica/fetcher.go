@@ -50,38 +50,33 @@ func (f *fetcher) follow(ctx context.Context, conn net.Conn) bool {
 			f.moved.add(p)
 		}
 	}
+	out := &asker{fetcher: f, conn: conn, turn: make(chan struct{}, 1)}
 	sending.Go(func() {
 		defer cancel()
-		f.sendFetches(ctx, conn)
+		out.sendWhenDue(ctx)
 	})
-	return f.applyAnswers(conn)
+	return f.applyAnswers(conn, out)
 }
 
-func (f *fetcher) sendFetches(ctx context.Context, conn net.Conn) {
+// asker sends a connection's fetches. The goroutine that applies an answer sends
+// those that follow from it, which spares each acknowledgement a wake-up.
+type asker struct {
+	*fetcher
+	conn net.Conn
+	// turn is held while sending, and guards the rest.
+	turn           chan struct{}
+	taken          []*partition.Partition
+	fetches        []fetch
+	payload, frame []byte
+}
+
+// sendWhenDue is for what moves at other times: a sync that ends, a new role, or the time to show life.
+func (a *asker) sendWhenDue(ctx context.Context) {
 	ticker := time.NewTicker(keepAlive)
 	defer ticker.Stop()
-	var moved []*partition.Partition
-	var fetches []fetch
-	var payload, frame []byte
-	for idle := true; ; {
-		moved, fetches = f.moved.take(moved), fetches[:0]
-		for _, p := range moved {
-			if at, follows, ready := p.Position(f.leader); ready {
-				fetches = append(fetches, fetch{p.ID, at})
-			} else if !follows {
-				fetches = append(fetches, fetch{p.ID, partition.Position{LeaderEpoch: forget}})
-			}
-		}
-		if idle || len(fetches) > 0 {
-			payload = appendFetches(payload[:0], f.Self.Epoch, fetches)
-			frame = peer.AppendFrame(frame[:0], payload)
-			_ = conn.SetWriteDeadline(time.Now().Add(silenceLimit))
-			if _, err := conn.Write(frame); err != nil {
-				return
-			}
-		}
+	for idle := true; a.send(idle) == nil; {
 		select {
-		case <-f.moved.ready:
+		case <-a.moved.ready:
 			idle = false
 		case <-ticker.C:
 			idle = true
@@ -91,7 +86,28 @@ func (f *fetcher) sendFetches(ctx context.Context, conn net.Conn) {
 	}
 }
 
-func (f *fetcher) applyAnswers(conn net.Conn) (useful bool) {
+func (a *asker) send(evenIfEmpty bool) error {
+	a.turn <- struct{}{}
+	defer func() { <-a.turn }()
+	a.taken, a.fetches = a.moved.take(a.taken), a.fetches[:0]
+	for _, p := range a.taken {
+		if at, follows, ready := p.Position(a.leader); ready {
+			a.fetches = append(a.fetches, fetch{p.ID, at})
+		} else if !follows {
+			a.fetches = append(a.fetches, fetch{p.ID, partition.Position{LeaderEpoch: forget}})
+		}
+	}
+	if !evenIfEmpty && len(a.fetches) == 0 {
+		return nil
+	}
+	a.payload = appendFetches(a.payload[:0], a.Self.Epoch, a.fetches)
+	a.frame = peer.AppendFrame(a.frame[:0], a.payload)
+	_ = a.conn.SetWriteDeadline(time.Now().Add(silenceLimit))
+	_, err := a.conn.Write(a.frame)
+	return err
+}
+
+func (f *fetcher) applyAnswers(conn net.Conn, out *asker) (useful bool) {
 	in := bufio.NewReaderSize(patientReader{conn}, readBufferBytes)
 	var frame, records []byte
 	var answers []answer
@@ -105,6 +121,7 @@ func (f *fetcher) applyAnswers(conn net.Conn) (useful bool) {
 			return false
 		}
 		useful = true
+		f.moved.expect()
 		for i := range answers {
 			a := &answers[i]
 			if p := f.Partitions.ByID(a.id); p != nil {
@@ -114,6 +131,9 @@ func (f *fetcher) applyAnswers(conn net.Conn) (useful bool) {
 				}
 			}
 			records = records[a.recordBytes:]
+		}
+		if out.send(false) != nil {
+			return useful
 		}
 	}
 }

@@ -9,6 +9,8 @@ type mailbox[T comparable] struct {
 	mu     sync.Mutex
 	queue  []T
 	queued map[T]bool
+	// expected means that somebody will take without being told to.
+	expected bool
 }
 
 func newMailbox[T comparable]() *mailbox[T] {
@@ -21,8 +23,17 @@ func (m *mailbox[T]) add(item T) {
 	defer m.mu.Unlock()
 	if !m.queued[item] {
 		m.queued[item], m.queue = true, append(m.queue, item)
-		signal(m.ready)
+		if !m.expected {
+			signal(m.ready)
+		}
 	}
+}
+
+// expect is a promise to take soon. Until then, nobody is woken.
+func (m *mailbox[T]) expect() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.expected = true
 }
 
 // take trades the last list that it returned for the next.
@@ -30,6 +41,7 @@ func (m *mailbox[T]) take(spent []T) []T {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	items := m.queue
+	m.expected = false
 	for _, item := range items {
 		delete(m.queued, item)
 	}

@@ -24,11 +24,14 @@ const (
 	batchBytes = 128 << 10
 	// transactors is how many clients commit side by side.
 	transactors = 8
+	// start names the one trial that is of a cold JVM.
+	start = "start"
 )
 
 var (
-	single  = pump.Load{MessageBytes: 100, BatchMessages: 1, Connections: 8, InFlight: 1}
-	batched = inBatches(units.KiB)
+	single    = pump.Load{MessageBytes: 100, BatchMessages: 1, Connections: 8, InFlight: 1}
+	pipelined = pump.Load{MessageBytes: 100, BatchMessages: 1, Connections: 8, InFlight: 5}
+	batched   = inBatches(units.KiB)
 )
 
 func inBatches(messageBytes int) pump.Load {
@@ -63,14 +66,15 @@ func (b *bench) oneNode(ctx context.Context) error {
 	for name, launched := range systems {
 		trials = append(trials,
 			on(name, "single", launched, b.pumping("single", "single", partitions, single)),
+			on(name, "pipelined", launched, b.pumping("pipelined", "single", partitions, pipelined)),
 			on(name, "batched", launched, b.pumping("batched", "batched", partitions, batched)),
 			on(name, "backlog", launched, b.publishBesideBacklog))
-		starts = append(starts, on(name, "start", b.lazily(ctx, testbed.Options{System: name}), startToFirstWrite))
+		starts = append(starts, on(name, start, b.lazily(ctx, testbed.Options{System: name}), startToFirstWrite))
 	}
-	if err := b.interleave(ctx, warmingRounds, trials...); err != nil {
+	if err := b.interleave(ctx, trials...); err != nil {
 		return err
 	}
-	return errors.Join(b.interleave(ctx, warmingRounds, b.clientTrials(ctx, ours)...), b.interleave(ctx, 0, starts...), b.interleave(ctx, 0, b.scaleTrials(ours)...))
+	return errors.Join(b.interleave(ctx, b.clientTrials(ctx, ours)...), b.interleave(ctx, starts...), b.interleave(ctx, b.scaleTrials(ours)...))
 }
 
 func (b *bench) scaleTrials(ours func() (*system, error)) (trials []trial) {
@@ -95,7 +99,7 @@ func (b *bench) threeNodes(ctx context.Context) error {
 		}
 		trials = append(trials, on(name, "latency", launched, b.latency), on(name, "transactions", launched, b.transactions))
 	}
-	return b.interleave(ctx, warmingRounds, trials...)
+	return b.interleave(ctx, trials...)
 }
 
 func (b *bench) otherBrokers(ctx context.Context) error {
@@ -115,7 +119,7 @@ func (b *bench) otherBrokers(ctx context.Context) error {
 			return figures{"rate on disk": r.Throughput.MessagesPerS, "cpu on disk": micros(cpu-before) / float64(r.Messages.Acked)}, nil
 		}))
 	}
-	return b.interleave(ctx, 0, trials...)
+	return b.interleave(ctx, trials...)
 }
 
 var noLinger = []string{"--rate", "10000", "--partitions", "3", "--set", "workload.linger=0"}

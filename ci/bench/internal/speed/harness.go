@@ -25,7 +25,7 @@ const leadIn = 500 * time.Millisecond
 
 // alone comes first, while no broker runs.
 func (b *bench) alone(ctx context.Context) error {
-	return b.interleave(ctx, 0,
+	return b.interleave(ctx,
 		trial{generator, "null", func(ctx context.Context) (figures, error) {
 			w, _, err := b.onNullDriver(ctx, 0)
 			return figures{"null rate": w.messages / w.cpu.Seconds(), "null allocations": 1000 * w.allocations / w.messages}, err
@@ -77,7 +77,7 @@ func (b *bench) onNullDriver(ctx context.Context, rate float64) (s spent, m *loa
 // clientTrials set the generator beside other clients of the reference broker.
 func (b *bench) clientTrials(ctx context.Context, ours func() (*system, error)) []trial {
 	return []trial{
-		on("perf-test", "efficiency", ours, b.perfTest(ctx)),
+		on(perfTest, "efficiency", ours, b.javaProducer(ctx)),
 		on(generator, "efficiency", ours, func(ctx context.Context, s *system) (figures, error) {
 			if err := b.touchMemory(512); err != nil {
 				return nil, err

@@ -72,8 +72,8 @@ func (b *bench) floorTrial(ctx context.Context) trial {
 	}}
 }
 
-// perfTest keeps one JVM through all rounds, so that it is warm, and freezes it in between.
-func (b *bench) perfTest(ctx context.Context) func(context.Context, *system) (figures, error) {
+// javaProducer keeps one JVM through all rounds, so that it is warm, and freezes it in between.
+func (b *bench) javaProducer(ctx context.Context) func(context.Context, *system) (figures, error) {
 	var cmd *exec.Cmd
 	return func(_ context.Context, s *system) (figures, error) {
 		topic, err := s.topic(ctx, "perf-test", 6)

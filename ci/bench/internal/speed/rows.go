@@ -9,6 +9,7 @@ const (
 	bare      = "floor"
 	portable  = "portable"
 	generator = "generator"
+	perfTest  = "perf-test"
 )
 
 func againstKafka(name, unit, figure string, t target) row {
@@ -28,7 +29,8 @@ func beside(name, system string) []row {
 
 var sections = []section{
 	{"Against Apache Kafka", "Reference", "Apache Kafka", []row{
-		againstKafka("Broker CPU a message, one message a request", "µs", "cpu single", atMost("1/3", 1.0/3)),
+		againstKafka("Broker CPU a message, one message a request, one in flight", "µs", "cpu single", atMost("1/3", 1.0/3)),
+		againstKafka("The same with five in flight", "µs", "cpu pipelined", atMost("1/3", 1.0/3)),
 		againstKafka("Broker CPU a KiB, in batches, one node", "µs", "cpu batched", atMost("2/3", 2.0/3)),
 		againstKafka("Throughput, three replicas, 100 B", "msg/s", "rate small", atLeast("1.5", 1.5)),
 		againstKafka("Throughput, three replicas, 1 KiB", "msg/s", "rate large", atLeast("1.5", 1.5)),
@@ -52,7 +54,7 @@ var sections = []section{
 		{name: "Its allocations", unit: "in 1,000 messages", figure: "null allocations", subject: generator, target: atMost("1", 1)},
 		{name: "Its lag at 10,000 msg/s, p99", unit: "µs", figure: "lag", subject: generator, target: atMost("200", 200)},
 		{name: "Its CPU meanwhile", unit: "cores", figure: "paced cores", subject: generator, target: atMost("0.5", 0.5)},
-		{name: "Messages a CPU-second, against producer-perf-test", figure: "efficiency", subject: generator, against: "perf-test", target: atLeast("1.5", 1.5)},
+		{name: "Messages a CPU-second, against producer-perf-test", figure: "efficiency", subject: generator, against: perfTest, target: atLeast("1.5", 1.5)},
 		{name: "Throughput, against a bare loop on the same driver", unit: "msg/s", figure: "rate", subject: generator, against: "bare loop", target: atLeast("0.95", 0.95)},
 	}},
 	{"Beside other brokers, each syncing before it acknowledges", "Reference", "The other", slices.Concat(

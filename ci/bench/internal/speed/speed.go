@@ -18,9 +18,6 @@ import (
 	"github.com/brokerlab/brokerlab/internal/units"
 )
 
-// warmingRounds is how many a JVM gets before the first that counts. Everything else gets one.
-const warmingRounds = 4
-
 // Options say what to measure, and with what.
 type Options struct {
 	// Binary is the brokerlab command, and Dir a folder for data.
@@ -52,6 +49,8 @@ type trial struct {
 type bench struct {
 	Options
 	samples samples
+	// warmings says for how long each set of JVMs was warmed, and what its compilers still took.
+	warmings []string
 	// cleanUps end what the current stage has started.
 	cleanUps []func() error
 }
@@ -70,8 +69,9 @@ func Run(ctx context.Context, o Options) (tables string, missed int, err error) 
 	}
 	tables, missed = render(sections, b.samples)
 	m := host.Machine()
-	return fmt.Sprintf("Medians of %d rounds of %v, with the least and the most, on %d cores of %s with %s of memory, under Linux %s.\n%s",
-		o.Rounds, o.Window, m.Cores, m.CPU, units.FormatBytes(m.MemoryBytes), m.Kernel, tables), missed, nil
+	return fmt.Sprintf("Medians of %d rounds of %v, with the least and the most, on %d cores of %s with %s of memory, under Linux %s. "+
+		"The JVMs were warmed for %s, the share being what their compilers took of a core at the end.\n%s",
+		o.Rounds, o.Window, m.Cores, m.CPU, units.FormatBytes(m.MemoryBytes), m.Kernel, strings.Join(b.warmings, ", "), tables), missed, nil
 }
 
 // Rewrite puts the tables into the page.
@@ -91,26 +91,35 @@ func (b *bench) wants(t trial) bool {
 	return b.Only == nil || b.Only.MatchString(t.contender+"/"+t.name)
 }
 
-// interleave makes every trial once a round, in random order, so that a machine's drift falls on all alike.
-func (b *bench) interleave(ctx context.Context, warming int, trials ...trial) error {
+// interleave makes every trial once a round, in random order, so that a machine's
+// drift falls on all alike. A first round, which fills logs and caches, does not count.
+func (b *bench) interleave(ctx context.Context, trials ...trial) error {
 	trials = slices.DeleteFunc(trials, func(t trial) bool { return !b.wants(t) })
-	for round := -warming; round < b.Rounds; round++ {
+	if err := b.warm(ctx, trials); err != nil {
+		return err
+	}
+	for round := range b.Rounds + 1 {
 		rand.Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
 		for _, t := range trials {
-			if round < -1 && t.contender != kafka && t.contender != "perf-test" {
-				continue
+			found, err := b.try(ctx, t, fmt.Sprint("round ", round))
+			if err != nil {
+				return err
 			}
-			found, err := t.measure(ctx)
-			if err = errors.Join(err, ctx.Err()); err != nil {
-				return fmt.Errorf("%s/%s: %w", t.contender, t.name, err)
-			}
-			fmt.Fprintf(os.Stderr, "round %d, %s/%s: %s\n", round+1, t.contender, t.name, found)
 			for name, value := range found {
-				if round >= 0 {
+				if round > 0 {
 					b.samples[t.contender+"/"+name] = append(b.samples[t.contender+"/"+name], value)
 				}
 			}
 		}
 	}
 	return nil
+}
+
+func (b *bench) try(ctx context.Context, t trial, stage string) (figures, error) {
+	found, err := t.measure(ctx)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, fmt.Errorf("%s/%s: %w", t.contender, t.name, err)
+	}
+	fmt.Fprintf(os.Stderr, "%s, %s/%s: %s\n", stage, t.contender, t.name, found)
+	return found, nil
 }

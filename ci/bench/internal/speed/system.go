@@ -89,7 +89,7 @@ func (s *system) use() (cpu time.Duration, memoryBytes int64) {
 // pumped returns the rate, the CPU a message in µs and the memory in MiB, under those words and the name.
 func (b *bench) pumped(ctx context.Context, name string, target pump.Target, load pump.Load, use func() (time.Duration, int64)) (found figures, err error) {
 	if load.Consume {
-		if err := b.touchMemory(1024); err != nil {
+		if err := b.touchMemory(512); err != nil {
 			return nil, err
 		}
 	}
