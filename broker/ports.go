@@ -75,5 +75,5 @@ func listen(address, risk string, logger *slog.Logger) (net.Listener, error) {
 	if addr := listener.Addr().(*net.TCPAddr); !addr.IP.IsLoopback() {
 		logger.Warn("listening beyond loopback without authentication or encryption: "+risk, "address", addr.String())
 	}
-	return socket.Listener(listener), nil
+	return socket.Listener(listener.(*net.TCPListener)), nil
 }

@@ -157,7 +157,8 @@ type inForce struct{ lift, healed chan struct{} }
 func (r *Runner) await(ctx context.Context, f Fault, random *rand.Rand) error {
 	if f.Until == Acks {
 		return r.options.Workload.(AckWatcher).AwaitAcks(ctx)
-	} else if f.Until == Outputs {
+	}
+	if f.Until == Outputs {
 		return r.options.Workload.(OutputWatcher).AwaitOutputs(ctx)
 	}
 	nodes, err := r.choose(ctx, f.Node, nil, random)

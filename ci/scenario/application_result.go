@@ -145,8 +145,8 @@ func (e *excerpt) add(line result.LogLine) {
 		e.kept = append(e.kept, line)
 		return
 	}
-	tail := append(e.tails[line.Instance], line)
-	e.tails[line.Instance] = tail[max(0, len(tail)-excerptLines):]
+	tail := e.tails[line.Instance]
+	e.tails[line.Instance] = append(tail[max(0, len(tail)+1-excerptLines):], line)
 }
 
 func (e *excerpt) all() []result.LogLine {

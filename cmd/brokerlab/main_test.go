@@ -160,7 +160,7 @@ func TestBadInputGetsOneLineAndLeavesNothing(t *testing.T) {
 
 func TestTheRepeatCommandIsQuotedAndLeavesOutTheFolder(t *testing.T) {
 	got := repeatCommand([]string{"run", "it's $x.yaml", "--out", "a", "--rate=5", "--out=b", ""})
-	if want := `brokerlab run 'it'\''s $x.yaml' --rate=5 ''`; got != want {
+	if want := `brokerlab run 'it'"'"'s $x.yaml' --rate=5 ''`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

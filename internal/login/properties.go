@@ -63,7 +63,7 @@ func (s *Settings) setters(dir string) map[string]func(string) error {
 		"sasl.mechanism":    mechanism,
 		"sasl.mechanisms":   mechanism,
 		"sasl.jaas.config":  s.setJAAS,
-		"sasl.username":     func(value string) error { s.User = value; return nil },
+		"sasl.username":     infallible(func(value string) { s.User = value }),
 		"sasl.password":     secret(&s.Password),
 
 		"ssl.truststore.location":     path(&s.Trust.Path),
@@ -81,10 +81,16 @@ func (s *Settings) setters(dir string) map[string]func(string) error {
 		"ssl.key.password":               secret(&s.Identity.KeyPassword),
 		"ssl.keystore.type":              ignore,
 
-		"ssl.endpoint.identification.algorithm": func(value string) error {
+		"ssl.endpoint.identification.algorithm": infallible(func(value string) {
 			_, s.AnyHost = yamlfile.Match(value, []string{"", "none"})
-			return nil
-		},
+		}),
+	}
+}
+
+func infallible(set func(value string)) func(string) error {
+	return func(value string) error {
+		set(value)
+		return nil
 	}
 }
 

@@ -11,11 +11,11 @@ import (
 )
 
 // Listener wraps the connections that l accepts.
-func Listener(l net.Listener) net.Listener { return listener{l} }
+func Listener(l *net.TCPListener) net.Listener { return listener{l} }
 
-type listener struct{ net.Listener }
+type listener struct{ *net.TCPListener }
 
-func (l listener) Accept() (net.Conn, error) { return wrap(l.Listener.Accept()) }
+func (l listener) Accept() (net.Conn, error) { return wrap(l.TCPListener.Accept()) }
 
 // Dial connects over TCP.
 func Dial(ctx context.Context, address string) (net.Conn, error) {

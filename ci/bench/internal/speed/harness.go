@@ -6,10 +6,9 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/client/drivers"
@@ -138,26 +137,27 @@ func (b *bench) bareLoop(ctx context.Context, s *system) (_ figures, err error) 
 	defer consumer.Close()
 
 	looping, stop := context.WithCancel(ctx)
-	var loops errgroup.Group
-	loops.Go(func() error {
+	var loops sync.WaitGroup
+	var receiveErr error
+	loops.Go(func() {
 		for value := make([]byte, size); looping.Err() == nil; {
 			producer.Send(<-free, client.Message{Value: value})
 		}
-		return nil
 	})
-	loops.Go(func() (err error) {
+	loops.Go(func() {
+		var err error
 		for into := make([]client.Delivery, 1024); err == nil; {
 			_, err = consumer.Receive(looping, into)
 		}
-		if looping.Err() != nil {
-			return nil
+		if looping.Err() == nil {
+			receiveErr = err
 		}
-		return err
 	})
 	retry.Pause(ctx, leadIn)
 	began, before := time.Now(), acked.Load()
 	retry.Pause(ctx, b.Window)
 	rate := float64(acked.Load()-before) / time.Since(began).Seconds()
 	stop()
-	return figures{"rate": rate}, loops.Wait()
+	loops.Wait()
+	return figures{"rate": rate}, receiveErr
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
-// FloorArgument, with a folder, has this program call ServeFloor.
+// FloorArgument followed by a folder has this program call ServeFloor.
 const FloorArgument = "serve-floor"
 
 // ServeFloor prints its address, and returns only with an error.

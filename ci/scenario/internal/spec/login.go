@@ -73,7 +73,7 @@ func (d *draft) readClientProperties(s *Scenario) error {
 			return p.Errorf("%s: %w", p.name, err)
 		} else if named := d.last(targetKeys...); strings.EqualFold(p.name, "bootstrap.servers") && (named.layer == defaultLayer || d.isBuiltin(named)) {
 			url, _ := translateServers(p.value)
-			d.set(entry{key: "target.url", text: url, layer: e.layer, place: p.Position.String() + ": " + p.name})
+			d.set(entry{key: "target.url", text: url, layer: e.layer, place: p.String() + ": " + p.name})
 		} else if !known && (strings.HasPrefix(p.name, "ssl.") || strings.HasPrefix(p.name, "sasl.")) {
 			d.warnf("%s: %s is ignored", p.Position, p.name)
 		}

@@ -64,7 +64,7 @@ func parseProperties(lines []yamlfile.Line) (properties []property, err error) {
 }
 
 func unescape(escape string) string {
-	if text, err := strconv.Unquote(`"` + escape + `"`); err == nil && strings.Contains("nrtfu", escape[1:2]) {
+	if text, err := strconv.Unquote(`"` + escape + `"`); err == nil && strings.ContainsAny(escape[1:2], "nrtfu") {
 		return text
 	}
 	return escape[1:]
