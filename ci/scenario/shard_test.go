@@ -267,7 +267,7 @@ func TestWhatCannotBeShardedIsRefused(t *testing.T) {
 		settings []string
 	}{
 		{"runs already", good, nil},
-		{"capacity search", good, []string{url, "workload.rate=search"}},
+		{"capacity search", good, []string{url, "workload.rate=search", "ceiling.rate=1000"}},
 		{"faults cannot", good, []string{url, "faults=[{at: 0s, do: crash-consumer, for: 100ms}]"}},
 		{"random seed", good, []string{url, "seed=random"}},
 		{"pipeline", good, []string{url, "workload.pattern=pipeline"}},
