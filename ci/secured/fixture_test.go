@@ -61,6 +61,10 @@ func serve(t *testing.T, address string, command ...string) {
 			t.Logf("the server's log ends:\n%s", text[max(0, len(text)-2000):])
 		}
 	})
+	awaitListener(t, address)
+}
+
+func awaitListener(t *testing.T, address string) {
 	eventually(t, func() error {
 		conn, err := net.Dial("tcp", address)
 		if err == nil {

@@ -79,6 +79,8 @@ func TestRabbitMQ(t *testing.T) {
 	}})
 	must(t, err)
 	defer func() { must(t, cluster.Close()) }()
+	// The testbed waits for the plain listener, which RabbitMQ opens first.
+	awaitListener(t, address)
 	as := testLogin(t, "amqps://"+address, certs)
 	brokerlab(t, password, "run", as("alice")...).want(exitCouldNotRun, "alice lacks read on the queue brokerlab-", "configure on the queue", "write on the exchange brokerlab-")
 	brokerlab(t, password, "run", as("reader", "--topic", "orders")...).want(exitCouldNotRun, "reader lacks write on the exchange amq.default. Nothing was sent")

@@ -179,7 +179,7 @@ var outcomeCases = map[string]func(*rig){
 	},
 	"a wrong password is refused, and not repeated": func(r *rig) {
 		_, err := Open(r.ctx, Cluster{Addresses: []string{r.node}, Access: client.Access{User: "guest", Password: "hunter2"}})
-		if !errors.Is(err, amqp.ErrCredentials) || strings.Contains(err.Error(), "hunter2") {
+		if !errors.Is(err, client.ErrLogin) || strings.Contains(err.Error(), "hunter2") {
 			r.Errorf("got %v", err)
 		}
 	},
