@@ -90,9 +90,12 @@ func (t Topic) dialLeader(ctx context.Context, partition int32) (*Conn, error) {
 // Ends implements Target.
 func (t Topic) Ends(ctx context.Context) ([]int64, error) {
 	listed, err := kadm.NewClient(t.Client).ListEndOffsets(ctx, t.Name)
+	if err = cmp.Or(err, listed.Error()); err != nil {
+		return nil, err
+	}
 	ends := make([]int64, len(listed[t.Name]))
 	listed.Each(func(o kadm.ListedOffset) { ends[o.Partition] = o.Offset })
-	return ends, cmp.Or(err, listed.Error())
+	return ends, nil
 }
 
 type kafkaWriter struct {
