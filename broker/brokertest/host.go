@@ -1,6 +1,8 @@
 package brokertest
 
 import (
+	"github.com/brokerlab/brokerlab/broker/internal/socket"
+
 	"fmt"
 	"net"
 	"sync/atomic"
@@ -36,7 +38,7 @@ func (h *host) freeze() {
 func (h *host) reset() {
 	h.network.update(func() {
 		for _, l := range h.listeners {
-			_ = l.Close()
+			_ = socket.Unlisten(l)
 		}
 		for c := range h.conns {
 			_ = c.socket.SetLinger(0)
@@ -94,5 +96,5 @@ func (l *listener) Close() error {
 		_ = l.SetDeadline(longAgo)
 		return nil
 	}
-	return l.TCPListener.Close()
+	return socket.Unlisten(l.TCPListener)
 }

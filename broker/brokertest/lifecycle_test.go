@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/brokerlab/brokerlab/broker/internal/socket"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
@@ -229,7 +230,7 @@ func TestStartReportsAPortThatWasTakenByName(t *testing.T) {
 	squatter, err := net.Listen("tcp", f.addr("1"))
 	must(t, err)
 	wantError(t, f.Start(f.ctx, "1"), "cannot have its port")
-	must(t, squatter.Close())
+	must(t, socket.Unlisten(squatter.(*net.TCPListener)))
 	f.do(f.Start, "1")
 	f.connect("1")
 }

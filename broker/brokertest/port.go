@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 	"time"
+
+	"github.com/brokerlab/brokerlab/broker/internal/socket"
 )
 
 // port is a loopback port that stays a node's own while the node is down.
@@ -21,7 +23,7 @@ func reservePort() (*port, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding a free port: %w", err)
 	}
-	defer func() { _ = listener.Close() }()
+	defer func() { _ = socket.Unlisten(listener) }()
 	p := &port{address: listener.Addr().String()}
 	_ = listener.SetDeadline(time.Now().Add(patience))
 	if p.anchor[0], err = net.DialTimeout("tcp4", p.address, patience); err != nil {

@@ -7,6 +7,8 @@ import (
 	"net"
 	"strconv"
 	"sync/atomic"
+
+	"github.com/brokerlab/brokerlab/internal/host"
 )
 
 const (
@@ -59,7 +61,7 @@ func (p *ports) claim(port int) error {
 	}
 	listener, err := net.Listen("tcp", loopbackAt(port))
 	if err == nil {
-		err = listener.Close()
+		err = host.Unlisten(listener.(*net.TCPListener))
 	}
 	if err != nil {
 		_ = claim.Close()

@@ -17,6 +17,8 @@ type listener struct{ *net.TCPListener }
 
 func (l listener) Accept() (net.Conn, error) { return wrap(l.TCPListener.Accept()) }
 
+func (l listener) Close() error { return Unlisten(l.TCPListener) }
+
 // Dial connects over TCP.
 func Dial(ctx context.Context, address string) (net.Conn, error) {
 	return wrap(new(net.Dialer).DialContext(ctx, "tcp", address))

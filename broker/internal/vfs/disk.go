@@ -82,8 +82,13 @@ func (d disk) Lock(name string) (io.Closer, error) {
 		_ = f.Close()
 		return nil, err
 	}
-	return f, nil
+	return lockedFile{f}, nil
 }
+
+type lockedFile struct{ *os.File }
+
+// Close unlocks first, since a program that is being started has a copy of the descriptor.
+func (f lockedFile) Close() error { return errors.Join(unlockFile(f.File), f.File.Close()) }
 
 type diskFile struct{ *os.File }
 

@@ -32,6 +32,13 @@ func lockFile(f *os.File) error {
 	return os.NewSyscallError("flock", err)
 }
 
+func unlockFile(f *os.File) error {
+	return os.NewSyscallError("flock", unix.Flock(int(f.Fd()), unix.LOCK_UN))
+}
+
+// IsFull reports whether an error is for want of room on the disk.
+func IsFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }
+
 func syncDir(dir string) error {
 	f, err := os.Open(dir)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/chaos"
+	"github.com/brokerlab/brokerlab/internal/host"
 )
 
 // maxConnections bounds each route. More wait to be accepted.
@@ -103,7 +104,7 @@ func (n *Network) reconcile() error {
 			r.listener = listener
 			n.work.Go(func() { n.accept(r, listener) })
 		case !wanted && r.listener != nil:
-			errs = append(errs, r.listener.Close())
+			errs = append(errs, host.Unlisten(r.listener.(*net.TCPListener)))
 			r.listener = nil
 		}
 	}

@@ -1,0 +1,6 @@
+//go:build !unix
+
+package socket
+
+// shutDown is not needed where a new program gets only the descriptors meant for it.
+func shutDown(uintptr) {}
