@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/node"
+	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
 // handOverTimeout bounds how long Close waits for the other nodes.
@@ -21,32 +22,41 @@ const handOverTimeout = 10 * time.Second
 // Broker is one running node, or all the nodes of a local cluster. Its methods
 // are safe for concurrent use.
 type Broker struct {
+	resolved   []resolvedNode
 	addrs      []string
-	nodes      []*node.Node
+	dirs       []string
+	disks      []vfs.FS
+	logger     *slog.Logger
+	security   security
 	monitoring monitoring
 	storage    storage
 	kill       *KillSwitch
-	watching   sync.WaitGroup
-	done       chan struct{}
-	close      func() error
+	// crew is nil during a restart. Once Start has returned, only supervise uses it.
+	crew  *crew
+	done  chan struct{}
+	close func() error
 }
 
 // Start recovers the data folder and returns once the broker serves. With
 // peers, it waits for a majority of them for as long as ctx allows, and for
 // all of them when the cluster is new. Ctx has no effect after that.
-func Start(ctx context.Context, config Config) (*Broker, error) {
-	resolved, err := config.resolve()
-	if err != nil {
+func Start(ctx context.Context, config Config) (_ *Broker, err error) {
+	b := &Broker{
+		logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), storage: storage{journalDir: config.JournalDir},
+		kill: config.KillSwitch, done: make(chan struct{}),
+	}
+	if b.resolved, err = config.resolve(); err != nil {
 		return nil, err
 	}
-	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if b.security, err = config.security(); err != nil {
+		return nil, err
+	}
 	// The ports come first, so that a taken one leaves the folder untouched.
-	configs, err := bind(resolved, logger)
+	configs, err := b.bindFirst()
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{done: make(chan struct{}), storage: storage{journalDir: config.JournalDir}, kill: config.KillSwitch}
-	if b.monitoring, err = startMonitoring(config.Metrics, logger); err != nil {
+	if b.monitoring, err = startMonitoring(config.Metrics, b.logger); err != nil {
 		unbind(configs...)
 		return nil, err
 	}
@@ -56,113 +66,81 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		b.monitoring.close()
 		return nil, fmt.Errorf("cannot make a temporary data folder: %w", err)
 	}
-	if err := b.startNodes(ctx, configs, root); err != nil {
+	release := func() error {
 		b.monitoring.close()
 		b.storage.close()
-		_ = removeRoot()
+		return removeRoot()
+	}
+	if err = b.openDisks(root); err != nil {
+		unbind(configs...)
+	} else {
+		err = b.startCrew(ctx, configs)
+	}
+	if err != nil {
+		_ = release()
 		return nil, err
 	}
-	b.monitoring.watch(b.nodes)
-	b.close = sync.OnceValue(func() error {
-		b.monitoring.drain()
-		defer b.monitoring.close()
-		// A local cluster stops as a whole, so there is nobody to hand over to.
-		if len(b.nodes) == 1 && !b.kill.isThrown() {
-			handOver(b.nodes[0], logger)
-		}
-		err := b.closeNodes()
-		b.watching.Wait()
-		b.storage.close()
-		return errors.Join(err, removeRoot())
-	})
-	b.watch()
+	b.run(release)
 	return b, nil
 }
 
-// startNodes starts all together, since none serves without the others. It takes over the listeners.
-func (b *Broker) startNodes(ctx context.Context, configs []node.Config, root string) error {
-	dirs, err := nodeFolders(root, len(configs))
-	if err != nil {
-		unbind(configs...)
+// bindFirst also settles which free ports the nodes have, since a restart needs the same.
+func (b *Broker) bindFirst() ([]node.Config, error) {
+	configs, err := bind(b.resolved, b.logger)
+	for i, c := range configs {
+		b.resolved[i].listen = c.Listener.Addr().String()
+		b.addrs = append(b.addrs, b.resolved[i].listen)
+	}
+	return configs, err
+}
+
+func (b *Broker) openDisks(root string) (err error) {
+	if b.dirs, err = nodeFolders(root, len(b.resolved)); err != nil {
 		return fmt.Errorf("cannot use the data folder %s: %w", root, err)
 	}
-	ctx, abandon := context.WithCancel(ctx)
-	defer abandon()
-	var starting sync.WaitGroup
-	var failing sync.Once
+	for _, dir := range b.dirs {
+		disk, err := b.storage.open(dir)
+		if err != nil {
+			return fmt.Errorf("cannot use the data folder %s: %w", dir, err)
+		}
+		b.disks = append(b.disks, b.kill.guard(disk))
+	}
+	return nil
+}
+
+func (b *Broker) run(release func() error) {
+	ctx, stop := context.WithCancel(context.Background())
 	var failure error
-	b.nodes = make([]*node.Node, len(configs))
-	for i, config := range configs {
-		b.addrs = append(b.addrs, config.Listener.Addr().String())
-		starting.Go(func() {
-			var err error
-			if b.nodes[i], err = b.startNode(ctx, config, dirs[i]); err != nil {
-				failing.Do(func() { failure = err })
-				abandon()
-			}
-		})
-	}
-	starting.Wait()
-	if failure != nil {
-		b.nodes = slices.DeleteFunc(b.nodes, func(n *node.Node) bool { return n == nil })
-		_ = b.closeNodes()
-	}
-	return failure
-}
-
-func (b *Broker) startNode(ctx context.Context, config node.Config, dir string) (n *node.Node, err error) {
-	if config.FS, err = b.storage.open(dir); err != nil {
-		unbind(config)
-	} else {
-		b.kill.wire(&config)
-		n, err = node.Start(ctx, config)
-	}
-	switch {
-	case err == nil:
-		config.Logger.Info("serving", "address", config.Listener.Addr().String(), "data_dir", dir)
-		return n, nil
-	case ctx.Err() != nil:
-		return nil, fmt.Errorf("gave up waiting for the other nodes: %w", context.Cause(ctx))
-	default:
-		return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, err)
-	}
-}
-
-// watch stops every node once one has stopped, since nobody could start that one again.
-func (b *Broker) watch() {
-	stop := sync.OnceFunc(func() {
-		_ = b.closeNodes() // Close gets the same errors
-		close(b.done)
+	go func() {
+		defer close(b.done)
+		failure = b.supervise(ctx)
+	}()
+	b.close = sync.OnceValue(func() error {
+		b.monitoring.drain()
+		stop()
+		<-b.done
+		return errors.Join(failure, release())
 	})
-	for _, n := range b.nodes {
-		b.watching.Go(func() {
-			<-n.Done()
-			stop()
-		})
-	}
 }
 
-func handOver(n *node.Node, logger *slog.Logger) {
-	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
-	defer cancel()
-	if err := n.HandOver(ctx); err != nil {
-		logger.Warn("stopping without a hand-over", "cause", err)
+func (b *Broker) restart(ctx context.Context) error {
+	configs, err := bind(b.resolved, b.logger)
+	if err != nil {
+		return err
 	}
+	return b.startCrew(ctx, configs)
 }
 
-// closeNodes closes all at once, so that no majority is left to take the others for dead.
-func (b *Broker) closeNodes() error {
-	errs := make([]error, len(b.nodes))
-	var closing sync.WaitGroup
-	for i, n := range b.nodes {
-		closing.Go(func() {
-			if errs[i] = n.Close(); errs[i] != nil && len(b.nodes) > 1 {
-				errs[i] = fmt.Errorf("node %d: %w", i+1, errs[i])
-			}
-		})
+func (b *Broker) stop() error {
+	// A local cluster stops as a whole, so there is nobody to hand over to.
+	if len(b.crew.nodes) == 1 && !b.kill.isThrown() {
+		ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
+		defer cancel()
+		if err := b.crew.nodes[0].HandOver(ctx); err != nil {
+			b.logger.Warn("stopping without a hand-over", "cause", err)
+		}
 	}
-	closing.Wait()
-	return errors.Join(errs...)
+	return b.crew.close()
 }
 
 // Addr returns the HOST:PORT on which the broker listens for clients. Of a
@@ -174,7 +152,7 @@ func (b *Broker) Addrs() []string { return slices.Clone(b.addrs) }
 
 // Done is closed once the broker has stopped. A node of a cluster stops by
 // itself if it cannot store the metadata, and takes the rest of a local cluster
-// with it; Close then returns the cause.
+// with it; Close then returns the cause. A full disk it waits out instead.
 func (b *Broker) Done() <-chan struct{} { return b.done }
 
 // Close hands the broker's partitions to its peers, closes every connection,

@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"crypto/tls"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -73,6 +74,10 @@ func TestValidate(t *testing.T) {
 		`have the same address`:                 {Peers: map[int]string{1: "localhost:1", 2: "localhost:1"}},
 		`also the one for clients`:              {Peers: map[int]string{1: "127.0.0.1:9092", 2: "localhost:1"}},
 		`peer 2's address "0.0.0.0:1"`:          {Peers: map[int]string{1: "localhost:1", 2: "0.0.0.0:1"}},
+		`needs a secret for its peers`:          {Peers: map[int]string{1: "localhost:1", 2: "localhost:2"}, Users: map[string]string{"a": "b"}},
+		`at least 16 bytes`:                     {PeerSecret: "short"},
+		`TLS needs a certificate`:               {TLS: new(tls.Config)},
+		`neither of them empty`:                 {Users: map[string]string{"a": ""}},
 		`at least twice`:                        {Settings: map[string]string{"broker.session.timeout.ms": "300"}},
 		`two different values`:                  {Settings: map[string]string{"flush.ms": "1", "log.flush.interval.ms": "2"}},
 	} {

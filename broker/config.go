@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -58,6 +59,15 @@ type Config struct {
 	// /healthz and /readyz over HTTP, for all the nodes of this process. Port 0
 	// picks a free port, which [Broker.MetricsAddr] reports. By default there is none.
 	Metrics string
+	// TLS has clients connect with TLS. It needs a certificate, and may ask for theirs.
+	TLS *tls.Config
+	// Users has a password for each name. With any, clients must log in with SASL
+	// PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512. Every user may do everything.
+	Users map[string]string
+	// PeerSecret is known to all nodes of a cluster and nobody else, and has at least
+	// 16 bytes. With it they prove themselves to each other and encrypt their
+	// traffic. Peers need it if there is TLS or Users; a local cluster makes its own.
+	PeerSecret string
 	// Logger receives the broker's log. Nil discards it.
 	Logger *slog.Logger
 }
@@ -88,6 +98,9 @@ func (c Config) resolve() ([]resolvedNode, error) {
 		return nil, fmt.Errorf("metrics address %q: %w", c.Metrics, err)
 	}
 	if err := c.checkJournal(); err != nil {
+		return nil, err
+	}
+	if err := c.checkSecurity(); err != nil {
 		return nil, err
 	}
 	first, err := c.resolveNode()

@@ -55,12 +55,20 @@ func (k *KillSwitch) isThrown() bool {
 	return k.thrown
 }
 
-// wire puts a node's disk and sockets behind the switch, if there is one.
+// guard puts a disk behind the switch, if there is one.
+func (k *KillSwitch) guard(disk vfs.FS) vfs.FS {
+	if k == nil {
+		return disk
+	}
+	return k.disk.Guard(disk)
+}
+
+// wire puts a node's sockets behind the switch, if there is one.
 func (k *KillSwitch) wire(c *node.Config) {
 	if k == nil {
 		return
 	}
-	c.FS, c.Listener = k.disk.Guard(c.FS), k.listener(c.Listener)
+	c.Listener = k.listener(c.Listener)
 	if c.PeerListener != nil {
 		c.PeerListener = k.listener(c.PeerListener)
 	}

@@ -7,8 +7,6 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/node"
 )
 
-const metricsRisk = "whoever reaches this port can read the names of topics and groups"
-
 // monitoring does nothing unless the broker has an address for metrics.
 type monitoring struct {
 	addr   string
@@ -19,10 +17,11 @@ func startMonitoring(address string, logger *slog.Logger) (monitoring, error) {
 	if address == "" {
 		return monitoring{}, nil
 	}
-	listener, err := listen(address, metricsRisk, logger)
+	listener, err := listen(address)
 	if err != nil {
 		return monitoring{}, err
 	}
+	warnIfOpen(listener, "a login: whoever reaches this port can read the names of topics and groups", logger)
 	logger.Info("serving metrics", "address", listener.Addr().String())
 	return monitoring{listener.Addr().String(), metrics.Start(listener, logger)}, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/brokerlab/brokerlab/broker"
+	"github.com/brokerlab/brokerlab/broker/internal/socket"
 )
 
 func httpGet(t *testing.T, addr, path string) (status int, body string) {
@@ -130,7 +131,7 @@ func TestANodeIsReadyOnlyWithAMajorityAndCountsItsElections(t *testing.T) {
 	}
 	nodes, errs, found := make([]*broker.Broker, 3), make(chan error, 3), make(metricsAddress, 6)
 	launch := func(i int) (metrics string) {
-		must(t, reserved[i].Close())
+		must(t, socket.Unlisten(reserved[i].(*net.TCPListener)))
 		go func() {
 			var err error
 			nodes[i], err = broker.Start(t.Context(), broker.Config{

@@ -12,11 +12,6 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
-const (
-	clientRisk = "whoever reaches this port can read, write and delete every topic"
-	peerRisk   = "whoever reaches this port can act as a node of the cluster"
-)
-
 // bind opens every port of the given nodes, or none. What it returns lacks only a disk.
 func bind(nodes []resolvedNode, logger *slog.Logger) ([]node.Config, error) {
 	configs := make([]node.Config, len(nodes))
@@ -31,7 +26,7 @@ func bind(nodes []resolvedNode, logger *slog.Logger) ([]node.Config, error) {
 			c.Logger = logger.With("node", n.id)
 		}
 		var err error
-		if c.Listener, err = listen(n.listen, clientRisk, c.Logger); err != nil {
+		if c.Listener, err = listen(n.listen); err != nil {
 			unbind(configs...)
 			return nil, err
 		}
@@ -42,7 +37,7 @@ func bind(nodes []resolvedNode, logger *slog.Logger) ([]node.Config, error) {
 			continue
 		}
 		var err error
-		if c.PeerListener, err = listen(c.Peers[c.ID], peerRisk, c.Logger); err != nil {
+		if c.PeerListener, err = listen(c.Peers[c.ID]); err != nil {
 			unbind(configs...)
 			return nil, err
 		}
@@ -64,16 +59,13 @@ func unbind(configs ...node.Config) {
 	}
 }
 
-func listen(address, risk string, logger *slog.Logger) (net.Listener, error) {
+func listen(address string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		if failed, ok := errors.AsType[*net.OpError](err); ok {
 			err = failed.Err
 		}
 		return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
-	}
-	if addr := listener.Addr().(*net.TCPAddr); !addr.IP.IsLoopback() {
-		logger.Warn("listening beyond loopback without authentication or encryption: "+risk, "address", addr.String())
 	}
 	return socket.Listener(listener.(*net.TCPListener)), nil
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/host"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/internal/testenv"
@@ -37,7 +38,7 @@ func must(t *testing.T, err error) {
 func freeAddress(t *testing.T) (address, port string) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	must(t, l.Close())
+	must(t, host.Unlisten(l.(*net.TCPListener)))
 	_, port, _ = net.SplitHostPort(l.Addr().String())
 	return l.Addr().String(), port
 }

@@ -17,6 +17,7 @@ import (
 type serveFlags struct {
 	config          broker.Config
 	peers, settings []string
+	security        serveSecurity
 }
 
 func newServeCommand() *cobra.Command {
@@ -27,6 +28,7 @@ func newServeCommand() *cobra.Command {
 		Example: `  brokerlab serve
   brokerlab serve --listen 127.0.0.1:19092 --data-dir /var/lib/brokerlab --set flush.messages=1
   brokerlab serve --nodes 3 --set default.replication.factor=3 --metrics 127.0.0.1:9404
+  BROKERLAB_PASSWORD=… brokerlab serve --user alice --cert-file broker.pem --key-file broker.key
   brokerlab serve --listen a:9092 --node-id 1 --peers 1=a:9093,2=b:9093,3=c:9093`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -47,6 +49,7 @@ func newServeCommand() *cobra.Command {
 	f.IntVar(&config.Nodes, "nodes", 1, "run a local cluster of this `number` of nodes, on consecutive ports")
 	f.IntVar(&config.NodeID, "node-id", 0, "this node's `id` among --peers")
 	f.StringSliceVar(&flags.peers, "peers", nil, "where every node, this one too, listens for the others, as `id=host:port,...`")
+	flags.security.addTo(f)
 	f.StringVar(&config.JournalDir, "journal-dir", "", "note unsynced changes in this `folder`, for the fault power-cut")
 	return cmd
 }
@@ -75,6 +78,9 @@ func (f serveFlags) resolve(given func(flag string) bool) (config broker.Config,
 			return config, err
 		}
 		config.Settings[key] = value
+	}
+	if err := f.security.apply(&config); err != nil {
+		return config, err
 	}
 	return config, config.Validate()
 }
@@ -109,7 +115,11 @@ func serve(ctx context.Context, config broker.Config) error {
 	if err != nil {
 		return classify(err)
 	}
-	fmt.Printf("kafka://%s\n", strings.Join(b.Addrs(), ","))
+	scheme := "kafka"
+	if config.TLS != nil {
+		scheme += "+tls"
+	}
+	fmt.Printf("%s://%s\n", scheme, strings.Join(b.Addrs(), ","))
 	select {
 	case <-ctx.Done():
 		return classify(b.Close())

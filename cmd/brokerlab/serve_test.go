@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/brokerlab/brokerlab/internal/host"
 	"github.com/brokerlab/brokerlab/internal/testenv"
 )
 
@@ -137,7 +138,7 @@ func TestASignalEndsTheWaitForPeers(t *testing.T) {
 	}
 	own, silent := listeners[0], listeners[1]
 	defer func() { _ = silent.Close() }()
-	_ = own.Close()
+	_ = host.Unlisten(own.(*net.TCPListener))
 	dir := t.TempDir()
 	s := startServer(t, dir, "--node-id", "1", "--peers", fmt.Sprintf("1=%s,2=%s", own.Addr(), silent.Addr()))
 	// It claims its folder only once it handles signals.

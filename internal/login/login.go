@@ -82,16 +82,9 @@ func (s Settings) Access() (client.Access, error) {
 	}
 	config := &tls.Config{ServerName: s.ServerName}
 	if s.Trust.given() {
-		trusted, err := s.Trust.read()
-		if err == nil && len(trusted.certificates) == 0 {
-			err = errors.New("holds no certificate")
-		}
-		if err != nil {
-			return access, fmt.Errorf("the CA's %s %w", s.Trust, err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		for _, c := range trusted.certificates {
-			config.RootCAs.AddCert(c)
+		var err error
+		if config.RootCAs, err = s.Trust.authorities(); err != nil {
+			return access, err
 		}
 	}
 	if s.Identity.given() || s.Key.given() {

@@ -152,7 +152,7 @@ func (s Settings) identity() (tls.Certificate, error) {
 		}
 		found, err := store.read()
 		if err != nil {
-			return tls.Certificate{}, fmt.Errorf("the client's %s %w", store, err)
+			return tls.Certificate{}, fmt.Errorf("the certificate's %s %w", store, err)
 		}
 		if all.certificates = append(all.certificates, found.certificates...); found.key != nil {
 			all.key = found.key
@@ -160,18 +160,33 @@ func (s Settings) identity() (tls.Certificate, error) {
 	}
 	signer, hasKey := all.key.(crypto.Signer)
 	if !hasKey {
-		return tls.Certificate{}, errors.New("the client's certificate comes without a key that can be read; pass --key-file, or check the key's password")
+		return tls.Certificate{}, errors.New("the certificate comes without a key that can be read; pass --key-file, or check the key's password")
 	}
 	own := slices.IndexFunc(all.certificates, func(c *x509.Certificate) bool {
 		public, canCompare := c.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
 		return canCompare && public.Equal(signer.Public())
 	})
 	if own < 0 {
-		return tls.Certificate{}, errors.New("the client's key comes without its own certificate; pass that as --cert-file")
+		return tls.Certificate{}, errors.New("the key comes without its own certificate; pass that as --cert-file")
 	}
 	identity := tls.Certificate{PrivateKey: all.key, Certificate: [][]byte{all.certificates[own].Raw}}
 	for _, c := range slices.Delete(all.certificates, own, own+1) {
 		identity.Certificate = append(identity.Certificate, c.Raw)
 	}
 	return identity, nil
+}
+
+func (s Store) authorities() (*x509.CertPool, error) {
+	trusted, err := s.read()
+	if err == nil && len(trusted.certificates) == 0 {
+		err = errors.New("holds no certificate")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the CA's %s %w", s, err)
+	}
+	pool := x509.NewCertPool()
+	for _, c := range trusted.certificates {
+		pool.AddCert(c)
+	}
+	return pool, nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/group"
 	"github.com/brokerlab/brokerlab/broker/internal/partition"
 	"github.com/brokerlab/brokerlab/broker/internal/quorum"
+	"github.com/brokerlab/brokerlab/broker/internal/sasl"
 	"github.com/brokerlab/brokerlab/broker/internal/server"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 	"github.com/brokerlab/brokerlab/broker/internal/txn"
@@ -36,7 +37,7 @@ type route struct {
 }
 
 func routes() []route {
-	return slices.Concat(dataRoutes(), adminRoutes(), groupRoutes(), transactionRoutes())
+	return slices.Concat(dataRoutes(), adminRoutes(), groupRoutes(), transactionRoutes(), loginRoutes())
 }
 
 // message makes a handler of a function from a decoded request to its response.
@@ -90,6 +91,8 @@ type Backend struct {
 	Groups       *coordinator.Runtime[*group.Machine]
 	Transactions *txn.Service
 	Wall         func() time.Time
+	// Users is nil if clients need not log in.
+	Users *sasl.Users
 	// Advertised returns the address to give a client that reached the node at local.
 	Advertised func(local net.Addr) controller.Endpoint
 }
@@ -136,17 +139,23 @@ type session struct {
 	self      controller.Endpoint
 	producing production
 	polling   poll
+	login     login
 }
 
 // NewSession returns the session for a client that reached the node at local.
 func (s *Service) NewSession(local net.Addr) server.Session {
-	return &session{Service: s, self: s.Advertised(local)}
+	opened := &session{Service: s, self: s.Advertised(local)}
+	opened.login.done.Store(s.Users == nil)
+	return opened
 }
 
 func (s *session) Traits(key int16) (server.Traits, error) {
 	r, ok := s.byKey[key]
 	if !ok {
 		return server.Traits{}, fmt.Errorf("API key %d (%s) is not supported", key, kmsg.NameForKey(key))
+	}
+	if !s.LoggedIn() {
+		return traitsBeforeLogin(r)
 	}
 	return r.traits, nil
 }

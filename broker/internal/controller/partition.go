@@ -48,6 +48,16 @@ func (s *State) Partition(id PartitionID) (Partition, bool) {
 	return t.Partitions[id.Index], true
 }
 
+// CanSpare reports whether the partition is led, and has another replica in sync than the given one.
+func (p *Partition) CanSpare(replica int32) bool {
+	return p.Leader != NoLeader && len(without(p.InSync, replica)) > 0
+}
+
+// Trusts reports whether a replica is taken to hold every committed record.
+func (p *Partition) Trusts(replica int32) bool {
+	return slices.Contains(p.InSync, replica) || slices.Contains(p.Eligible, replica)
+}
+
 // edit is a partition in the middle of a decision.
 type edit struct {
 	Partition

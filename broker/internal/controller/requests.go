@@ -10,6 +10,7 @@ type Requests struct {
 	Reports []Report
 	// Offline lists the logs that have had a storage failure.
 	Offline []PartitionID
+	Damaged []Damage
 	Moves   []Move
 }
 
@@ -30,6 +31,12 @@ type Report struct {
 	Epochs      []EpochEnd
 }
 
+// Damage is a replica's request to stop being counted on, so that it can be filled anew.
+type Damage struct {
+	PartitionID
+	LeaderEpoch int32
+}
+
 // Move is a leader's request to hand over to an in-sync replica.
 type Move struct {
 	PartitionID
@@ -40,7 +47,9 @@ type Move struct {
 }
 
 // Empty reports whether nothing is asked.
-func (r *Requests) Empty() bool { return len(r.InSync)+len(r.Reports)+len(r.Offline)+len(r.Moves) == 0 }
+func (r *Requests) Empty() bool {
+	return len(r.InSync)+len(r.Reports)+len(r.Offline)+len(r.Damaged)+len(r.Moves) == 0
+}
 
 // DecideRequests carries out what is still valid.
 func (s *State) DecideRequests(r Requests) []Record {
@@ -54,6 +63,15 @@ func (s *State) DecideRequests(r Requests) []Record {
 				e.distrust(from)
 				e.dropReport(from)
 				e.Offline = slices.Concat(e.Offline, []int32{from})
+			}
+		})
+	}
+	for _, damage := range r.Damaged {
+		edits.change(damage.PartitionID, func(e *edit) {
+			if e.LeaderEpoch == damage.LeaderEpoch && slices.Contains(e.Replicas, from) && e.CanSpare(from) {
+				e.distrust(from)
+				// In a new epoch, the leader has forgotten how much the replica held.
+				e.deposed = true
 			}
 		})
 	}

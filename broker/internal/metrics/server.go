@@ -30,11 +30,12 @@ const (
 
 // Server answers from before the nodes start until it is closed.
 type Server struct {
-	http     http.Server
-	served   chan struct{}
-	registry *prometheus.Registry
-	nodes    atomic.Pointer[[]*node.Node] // nil until they serve
-	stopping atomic.Bool
+	http      http.Server
+	served    chan struct{}
+	registry  *prometheus.Registry
+	nodes     atomic.Pointer[[]*node.Node] // nil until they serve
+	stopping  atomic.Bool
+	collector prometheus.Collector
 }
 
 // Start takes over the listener.
@@ -55,9 +56,17 @@ func Start(listener net.Listener, logger *slog.Logger) *Server {
 	return s
 }
 
-// Watch is called once, with the nodes of this process when all of them serve.
+// Watch takes the nodes of this process when all of them serve, or nil when they no longer do. Calls must not overlap.
 func (s *Server) Watch(nodes []*node.Node) {
-	s.registry.MustRegister(newCollector(nodes))
+	if s.collector != nil {
+		s.registry.Unregister(s.collector)
+	}
+	if s.collector = nil; nodes == nil {
+		s.nodes.Store(nil)
+		return
+	}
+	s.collector = newCollector(nodes)
+	s.registry.MustRegister(s.collector)
 	s.nodes.Store(&nodes)
 }
 
@@ -100,7 +109,7 @@ func (s *Server) ready() error {
 	case s.stopping.Load():
 		return errors.New("stopping")
 	case nodes == nil:
-		return errors.New("recovering, or waiting for the other nodes")
+		return errors.New("recovering, or waiting for the other nodes or for room on the disk")
 	}
 	for _, n := range *nodes {
 		if err := n.Ready(); err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/peer"
 	"github.com/brokerlab/brokerlab/broker/internal/quorum"
 	"github.com/brokerlab/brokerlab/broker/internal/replica"
+	"github.com/brokerlab/brokerlab/broker/internal/sasl"
 	"github.com/brokerlab/brokerlab/broker/internal/server"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 	"github.com/brokerlab/brokerlab/broker/internal/txn"
@@ -36,6 +37,8 @@ type Config struct {
 	FS       vfs.FS
 	// Listener is for clients. It and PeerListener are the node's to close, even if Start fails.
 	Listener net.Listener
+	// Users is nil if clients need not log in.
+	Users *sasl.Users
 	// Advertised returns the address to give a client that reached the node at
 	// local. Other nodes give out the one for the Listener's own address.
 	Advertised func(local net.Addr) controller.Endpoint
@@ -48,6 +51,8 @@ type Config struct {
 
 	// Wall is the clock for timestamps and retention.
 	Wall func() time.Time
+	// OutOfRoom, if set, is called when a full disk has taken a log or the metadata out of service. It must not block.
+	OutOfRoom func()
 	// Descriptors is how many files and sockets the node may have open. A
 	// quarter goes to logs and half to connections; the rest is slack.
 	Descriptors int
@@ -93,9 +98,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		return nil, err
 	}
 	n.serve()
-	if len(config.Peers) > 1 {
-		go n.closeOnFailure()
-	}
+	go n.closeOnFailure()
 	return n, nil
 }
 
@@ -127,6 +130,7 @@ func (n *Node) recover(ctx context.Context) error {
 	n.partitions, err = partition.Open(topics, partition.Options{
 		NodeID: config.ID, Dir: logsName, WatermarksName: watermarksName,
 		Files: vfs.NewPool(config.FS, max(config.Descriptors/4, 1)), Settings: config.Settings, Logger: config.Logger, Wall: config.Wall,
+		OutOfRoom: config.OutOfRoom,
 	})
 	if err != nil {
 		return err
@@ -178,7 +182,7 @@ func (n *Node) serve() {
 	running, stop := context.WithCancel(context.Background())
 	service := api.NewService(api.Backend{
 		Running: running, NodeID: config.ID, Settings: config.Settings, Quorum: n.quorum, Partitions: n.partitions,
-		Groups: n.groups.Runtime, Transactions: n.transactions, Wall: config.Wall, Advertised: config.Advertised,
+		Groups: n.groups.Runtime, Transactions: n.transactions, Wall: config.Wall, Advertised: config.Advertised, Users: config.Users,
 	})
 	n.server = server.Start(config.Listener, server.Options{
 		NewSession: service.NewSession, Logger: config.Logger, MaxConnections: max(config.Descriptors/2, 1),
@@ -188,10 +192,16 @@ func (n *Node) serve() {
 }
 
 // closeOnFailure ends a node that can no longer follow the metadata, and so
-// would never learn that it has been replaced as a leader.
+// would never learn that it has been replaced as a leader. One that is alone cannot be.
 func (n *Node) closeOnFailure() {
 	select {
 	case <-n.quorum.Failed():
+		if vfs.IsFull(n.quorum.Err()) && n.config.OutOfRoom != nil {
+			n.config.OutOfRoom()
+		}
+		if len(n.config.Peers) <= 1 {
+			return
+		}
 		n.config.Logger.Error("stopping, since this node can no longer take part in the quorum", "cause", n.quorum.Err())
 		_ = n.close(n.quorum.Err())
 	case <-n.done:

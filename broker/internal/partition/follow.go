@@ -27,7 +27,7 @@ func (p *Partition) Position(leader int32) (at Position, follows, ready bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.role.Load()
-	if r.leads || r.leader != leader || leader == controller.NoLeader || p.Err() != nil {
+	if r.leads || r.leader != leader || leader == controller.NoLeader || p.Err() != nil || p.damage != nil {
 		return at, false, false
 	}
 	at = p.position(r)
@@ -46,7 +46,7 @@ func (p *Partition) Follow(leader int32, u Update, records []byte) error {
 	r := p.role.Load()
 	at := p.position(r)
 	at.Start = u.To.Start // A trim changes nothing about what comes next.
-	if r.leads || r.leader != leader || at != u.To || p.Err() != nil {
+	if r.leads || r.leader != leader || at != u.To || p.Err() != nil || p.damage != nil {
 		return nil // The update is stale, which is no fault.
 	}
 	var err error
@@ -59,7 +59,8 @@ func (p *Partition) Follow(leader int32, u Update, records []byte) error {
 	case len(records) > 0:
 		err = p.appendFetched(records, seglog.Source{Epoch: r.epoch, Sparse: u.Sparse})
 	}
-	if errors.Is(err, batch.ErrDamaged) {
+	if errors.Is(err, batch.ErrDamaged) && !u.Diverged {
+		p.doubts.Store(true)
 		return fmt.Errorf("node %d sent records for %s that do not continue it: %w", leader, p.dir(), err)
 	} else if err != nil {
 		return p.explainLocked(err)

@@ -12,11 +12,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/brokerlab/brokerlab/broker/internal/batch"
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/isr"
 	"github.com/brokerlab/brokerlab/broker/internal/refusal"
 	"github.com/brokerlab/brokerlab/broker/internal/seglog"
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
+	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
 // Partition is this node's replica of a partition. It is safe for concurrent use.
@@ -46,6 +48,9 @@ type Partition struct {
 	syncing     bool
 	syncTimer   *time.Timer // running if flush.ms has a sync scheduled
 	tidyWanted  bool
+	damage      *damage // nil unless the log is known to be damaged
+	// doubts is set by a follower that has refused its leader's records, until it has said so.
+	doubts atomic.Bool
 
 	recordsIn, bytesIn int64
 }
@@ -99,6 +104,7 @@ func (p *Partition) assume(state controller.Partition, quorum int) {
 	if state.WantsReport(p.set.self.ID) {
 		p.set.wantDecision()
 	}
+	p.mend()
 }
 
 // Err returns why the replica is out of service, or nil.
@@ -177,7 +183,14 @@ func (p *Partition) explainLocked(err error) error {
 	if cause := p.log.Err(); cause != nil {
 		p.takeDown(refusal.New(kerr.KafkaStorageError, "%v", cause))
 		p.set.wantDecision()
+		if vfs.IsFull(cause) && p.set.options.OutOfRoom != nil {
+			p.set.options.OutOfRoom()
+		}
 		return p.Err()
+	}
+	if errors.Is(err, batch.ErrDamaged) {
+		p.noteDamage(err)
+		return refusal.New(kerr.KafkaStorageError, "%v", err)
 	}
 	p.set.options.Logger.Warn("a storage operation failed", "cause", err)
 	return refusal.New(kerr.KafkaStorageError, "%v", err)

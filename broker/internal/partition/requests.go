@@ -71,6 +71,8 @@ func (p *Partition) addRequests(requests *controller.Requests) *controller.InSyn
 		if !slices.Contains(p.state.Offline, self.ID) {
 			requests.Offline = append(requests.Offline, p.ID)
 		}
+	case p.wantsRelief():
+		requests.Damaged = append(requests.Damaged, controller.Damage{PartitionID: p.ID, LeaderEpoch: p.state.LeaderEpoch})
 	case p.leader != nil && p.leader.Pending() != nil:
 		requests.InSync = append(requests.InSync, *p.leader.Pending())
 		return p.leader.Pending()

@@ -37,6 +37,8 @@ type Options struct {
 	Settings       *settings.Node
 	Logger         *slog.Logger
 	Wall           func() time.Time
+	// OutOfRoom, if set, is called when a full disk has taken a log out of service.
+	OutOfRoom func()
 }
 
 // Set holds a node's replicas and keeps them in step with the metadata.
@@ -88,6 +90,7 @@ func (s *Set) Begin(self controller.Life, moved func(p *Partition, leader int32)
 	}
 	s.background.Go(s.tidyPeriodically)
 	s.background.Go(s.compactPeriodically)
+	s.background.Go(s.scrubPeriodically)
 	s.background.Go(s.saveWatermarksPeriodically)
 }
 

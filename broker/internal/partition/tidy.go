@@ -96,6 +96,7 @@ func (s *Set) tidyPeriodically() {
 	s.every(settings.Millis(s.options.Settings.RetentionCheckMillis), func() {
 		for _, p := range s.All() {
 			p.tidy()
+			p.dropSetAside()
 			p.log.Shed(s.nowMillis() - s.options.Settings.ProducerExpiryMillis)
 		}
 	})

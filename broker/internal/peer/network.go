@@ -55,7 +55,7 @@ type Config struct {
 	// Listener becomes the Network's to close.
 	Listener net.Listener
 	// Dial's error wraps syscall.ECONNREFUSED only if nothing listens at the address.
-	Dial   func(ctx context.Context, address string) (net.Conn, error)
+	Dial   Dialer
 	Logger *slog.Logger
 }
 
@@ -194,16 +194,16 @@ func (n *Network) serve(ctx context.Context, conn net.Conn) {
 
 func (n *Network) readGreeting(conn net.Conn) (from int32, purpose Purpose, err error) {
 	greeting := make([]byte, greetingBytes)
-	_ = conn.SetReadDeadline(time.Now().Add(greetTimeout))
+	_ = conn.SetDeadline(time.Now().Add(greetTimeout))
 	if _, err := io.ReadFull(conn, greeting); err != nil {
 		return 0, 0, err
 	}
-	_ = conn.SetReadDeadline(time.Time{})
+	_ = conn.SetDeadline(time.Time{})
 	rest := greeting[len(magic):]
 	from, to := int32(binary.BigEndian.Uint32(rest[1:])), int32(binary.BigEndian.Uint32(rest[5:]))
 	switch {
 	case string(greeting[:len(magic)]) != magic:
-		return 0, 0, errors.New("it is not from a node of this version; clients use the other address")
+		return 0, 0, errors.New("it is from a client, which should use the other address, or from a node with another version or a secret that this one lacks")
 	case to != n.config.Self:
 		return 0, 0, fmt.Errorf("node %d takes this node for node %d; their lists of peers differ", from, to)
 	case !slices.Contains(n.Others(), from) && Purpose(rest[0]) != Join:

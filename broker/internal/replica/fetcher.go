@@ -92,9 +92,9 @@ func (a *asker) send(evenIfEmpty bool) error {
 	a.taken, a.fetches = a.moved.take(a.taken), a.fetches[:0]
 	for _, p := range a.taken {
 		if at, follows, ready := p.Position(a.leader); ready {
-			a.fetches = append(a.fetches, fetch{p.ID, at})
+			a.fetches = append(a.fetches, fetch{p.ID, at, p.TakeDoubt()})
 		} else if !follows {
-			a.fetches = append(a.fetches, fetch{p.ID, partition.Position{LeaderEpoch: forget}})
+			a.fetches = append(a.fetches, fetch{id: p.ID, at: partition.Position{LeaderEpoch: forget}})
 		}
 	}
 	if !evenIfEmpty && len(a.fetches) == 0 {

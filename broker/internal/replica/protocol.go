@@ -27,6 +27,8 @@ var errMalformed = errors.New("a malformed frame")
 type fetch struct {
 	id controller.PartitionID
 	at partition.Position
+	// doubts says that the records last sent for this position were damaged.
+	doubts bool
 }
 
 type answer struct {
@@ -54,7 +56,7 @@ func readFetch(r *kbin.Reader) fetch {
 func appendFetches(b []byte, brokerEpoch int64, fetches []fetch) []byte {
 	b = kbin.AppendArrayLen(kbin.AppendInt64(b, brokerEpoch), len(fetches))
 	for i := range fetches {
-		b = fetches[i].appendTo(b)
+		b = kbin.AppendBool(fetches[i].appendTo(b), fetches[i].doubts)
 	}
 	return b
 }
@@ -63,7 +65,9 @@ func readFetches(frame []byte, into []fetch) (brokerEpoch int64, fetches []fetch
 	r := kbin.Reader{Src: frame}
 	brokerEpoch, fetches = r.Int64(), into[:0]
 	for n := r.ArrayLen(); n > 0 && r.Ok(); n-- {
-		fetches = append(fetches, readFetch(&r))
+		f := readFetch(&r)
+		f.doubts = r.Bool()
+		fetches = append(fetches, f)
 	}
 	if !r.Ok() || len(r.Src) > 0 {
 		return 0, nil, errMalformed
@@ -75,7 +79,7 @@ func appendAnswers(b []byte, answers []answer) []byte {
 	b = kbin.AppendArrayLen(b, len(answers))
 	for i := range answers {
 		a, u := &answers[i], &answers[i].update
-		b = (&fetch{a.id, u.To}).appendTo(b)
+		b = (&fetch{id: a.id, at: u.To}).appendTo(b)
 		b = kbin.AppendInt64(b, u.Start)
 		b = kbin.AppendInt64(b, u.HighWatermark)
 		b = kbin.AppendInt64(b, u.CopiedTo)

@@ -126,6 +126,9 @@ func (s *session) deliver(f *fed) {
 			f.feed = p.Feed(s.follower, f.at.LeaderEpoch, func() { s.due.add(f) })
 		}
 	}
+	if f.feed != nil && f.doubts {
+		f.feed.Doubt(f.at.End)
+	}
 	if f.feed != nil && f.feed.Fetch(f.at) {
 		s.due.add(f)
 	}

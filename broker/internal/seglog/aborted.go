@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 
+	"github.com/brokerlab/brokerlab/broker/internal/batch"
 	"github.com/brokerlab/brokerlab/broker/internal/producer"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
@@ -88,7 +89,7 @@ func (l *Log) loadPage(p abortPage) ([]Aborted, error) {
 	r, intact := checkedReader(data)
 	if !intact {
 		// Without it, consumers would deliver aborted records.
-		return nil, l.failLocked(fmt.Errorf("%s is damaged", name))
+		return nil, fmt.Errorf("%s: %w", name, batch.ErrDamaged)
 	}
 	l.aborted.cached = readAborted(r)
 	return l.aborted.cached, nil

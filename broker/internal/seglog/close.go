@@ -44,6 +44,7 @@ func (l *Log) Destroy() {
 	disk := l.options.Files.FS()
 	l.warnUnremoved(disk.Remove(path.Join(l.dir, checkpointName)))
 	l.warnUnremoved(disk.Remove(path.Join(l.dir, checkpointName+vfs.TempSuffix)))
+	l.DropSetAside()
 	for _, p := range l.aborted.pages {
 		l.warnUnremoved(disk.Remove(l.fileName(p.lastMarker, abortedSuffix)))
 	}

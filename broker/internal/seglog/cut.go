@@ -117,7 +117,7 @@ func (l *Log) removeFilesPast(c cut, end int64) error {
 		id, suffix := parseFileName(name)
 		if suffix == abortedSuffix && (id.base >= end || c == cut{}) || (suffix == segmentSuffix || suffix == indexSuffix) && c.removes(id.base) {
 			// A pass that the cut has interrupted removes its own file meanwhile.
-			if err := disk.Remove(path.Join(l.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := l.discard(path.Join(l.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}

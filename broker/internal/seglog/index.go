@@ -58,6 +58,9 @@ func (l *Log) loadIndex(s *segment) error {
 	if s.skipped == 0 && (s.index != nil || s.next == s.base) {
 		return nil
 	}
+	if s.damage != nil {
+		return s.damage
+	}
 	saved := l.readIndex(s)
 	if s.skipped > 0 && len(saved) >= s.skipped {
 		// Recovery has indexed the rest.
@@ -72,7 +75,8 @@ func (l *Log) loadIndex(s *segment) error {
 		return err
 	}
 	if rest.next != s.next {
-		return l.failLocked(fmt.Errorf("%s at byte %d: %w", s.file.Name(), rest.size, batch.ErrDamaged))
+		s.damage = fmt.Errorf("%s at byte %d: %w", s.file.Name(), rest.size, batch.ErrDamaged)
+		return s.damage
 	}
 	s.index, s.skipped, s.saved = slices.Concat(saved[:rest.skipped], rest.index), 0, len(saved)
 	s.maxTimestamp, s.timeKnown = rest.maxTimestamp, true

@@ -141,6 +141,8 @@ func (l *Log) sweep(files layout) (segments []segmentID, err error) {
 		switch {
 		case suffix == segmentSuffix && files.includes(id):
 			segments = append(segments, id)
+		case suffix == segmentSuffix+setAsideSuffix:
+			l.hasSetAside.Store(true)
 		case suffix == indexSuffix && files.includes(id), needed[name]:
 		case slices.Contains([]string{segmentSuffix, indexSuffix, abortedSuffix, abortedSuffix + vfs.TempSuffix}, suffix):
 			leftOver = append(leftOver, name)

@@ -48,6 +48,7 @@ type Log struct {
 	start, end, synced atomic.Int64
 	firstUnstable      atomic.Int64
 	snapshotTaken      atomic.Bool
+	hasSetAside        atomic.Bool
 
 	segments       []*segment // oldest first; none before the first append
 	obsolete       []*segment // whose files that spans may still keep on disk; guarded by upkeepMu
@@ -62,6 +63,7 @@ type Log struct {
 	bytesToReplay  int64 // appended since snapshot
 	dirUnsynced    bool
 	parentUnsynced bool
+	settingAside   bool  // makes a cut keep the segments that it drops; guarded by upkeepMu
 	down           error // why the log refuses everything, if it does
 }
 

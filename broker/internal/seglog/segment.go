@@ -40,6 +40,8 @@ type segment struct {
 	timeKnown    bool
 	// firstTimestamp is that of the first batch. It is valid in the active segment.
 	firstTimestamp int64
+	// damage is why the index cannot be rebuilt, which is too costly to find out twice.
+	damage error
 }
 
 func newSegment(id segmentID, file *vfs.Handle) *segment {

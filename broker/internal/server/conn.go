@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -72,7 +73,13 @@ func (s *Server) serve(ctx context.Context, socket net.Conn) {
 	// Closing the socket is what interrupts a blocked read or write.
 	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
 
-	err := guard(c.readRequests)
+	err := shakeHands(c.ctx, socket)
+	if err == nil {
+		if !c.session.LoggedIn() {
+			defer time.AfterFunc(loginTimeout, c.endUnlessLoggedIn).Stop()
+		}
+		err = guard(c.readRequests)
+	}
 	if !errors.Is(err, errPanic) && c.unsent.Len() > 0 {
 		// The requests before a bad one were carried out and deserve their replies.
 		_ = c.writer.Send(&c.unsent)
@@ -86,6 +93,25 @@ func (s *Server) serve(ctx context.Context, socket net.Conn) {
 	}
 	cause := context.Cause(c.ctx)
 	s.options.Logger.Log(ctx, severity(cause), "closed a connection", "client", socket.RemoteAddr(), "cause", cause)
+}
+
+func shakeHands(ctx context.Context, socket net.Conn) error {
+	secured, is := socket.(*tls.Conn)
+	if !is {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	defer cancel()
+	if err := secured.HandshakeContext(ctx); err != nil {
+		return fmt.Errorf("TLS handshake: %w", err)
+	}
+	return nil
+}
+
+func (c *conn) endUnlessLoggedIn() {
+	if !c.session.LoggedIn() {
+		c.cancel(fmt.Errorf("no login within %v", loginTimeout))
+	}
 }
 
 func severity(cause error) slog.Level {

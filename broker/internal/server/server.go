@@ -22,6 +22,8 @@ type Session interface {
 	// Serve adds the reply to out, or returns a Deferred that will, or, for a
 	// request that gets no reply, does neither. It must not keep req.Body.
 	Serve(req wire.Request, out *wire.Response) (Deferred, error)
+	// LoggedIn may be called from any goroutine.
+	LoggedIn() bool
 }
 
 // Traits is what the server has to know about an API.
@@ -48,6 +50,9 @@ type Options struct {
 	MaxQueuedBytes int64
 	Sendfile       bool
 }
+
+// loginTimeout is how long a connection has for its TLS handshake, and then for its login.
+const loginTimeout = 10 * time.Second
 
 // acceptRetry is the pause after a failed accept, which mostly means that descriptors ran out.
 const acceptRetry = 100 * time.Millisecond

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,7 +40,8 @@ type rig struct {
 	accepted chan net.Conn
 	proceed  chan struct{} // lets one deferred reply finish
 
-	span func() vfs.Span
+	span     func() vfs.Span
+	stranger atomic.Bool
 
 	mu        sync.Mutex
 	served    []int32
@@ -64,6 +67,8 @@ func (r *rig) Accept() (net.Conn, error) {
 	}
 	return nil, net.ErrClosed
 }
+
+func (r *rig) LoggedIn() bool { return !r.stranger.Load() }
 
 func (r *rig) Traits(key int16) (Traits, error) {
 	return Traits{FirstFlexibleVersion: 1, MaxRequestBytes: 1 << 20, Overlaps: key == overlappingInstant || key == overlappingDeferring}, nil
@@ -226,5 +231,29 @@ func TestStalledPeersAreDropped(t *testing.T) {
 		time.Sleep(wire.StallTimeout + time.Second) // on the bubble's clock
 		r.wantClosed(neverReads)
 		r.wantClosed(neverFinishes)
+	})
+}
+
+func TestWhoeverNeitherShakesHandsNorLogsInIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		wantOpenAfterTheWait := func(want int) {
+			t.Helper()
+			time.Sleep(loginTimeout + time.Millisecond)
+			if got := r.server.Connections(); got != want {
+				t.Errorf("%d connections are open, want %d", got, want)
+			}
+		}
+		_, silent := net.Pipe()
+		r.accepted <- tls.Server(silent, new(tls.Config))
+		wantOpenAfterTheWait(0)
+		r.stranger.Store(true)
+		r.send()
+		wantOpenAfterTheWait(0)
+		r.send()
+		r.stranger.Store(false)
+		wantOpenAfterTheWait(1)
+		time.Sleep(wire.IdleTimeout)
+		wantOpenAfterTheWait(0)
 	})
 }

@@ -25,6 +25,8 @@ type Node struct {
 	CleanerBackoffMillis int64
 	CleanerBufferBytes   int64
 	FetchSessionSlots    int64
+	ScrubMillis          int64
+	ScrubBytesPerSecond  int64
 	// MaxQueuedRequestBytes is not positive if it was left to the broker.
 	MaxQueuedRequestBytes int64
 

@@ -20,6 +20,7 @@ const (
 	learnerJoin      path = "learner join"
 	snapshotInstall  path = "snapshot install"
 	logOffline       path = "log offline"
+	setAside         path = "damaged log set aside"
 )
 
 var allPaths = []path{truncation, reset, eligibleElection, reportElection, learnerJoin, snapshotInstall, logOffline}
@@ -30,6 +31,7 @@ var pathsByMessage = map[string]path{
 	"a follower starts again":                        reset,
 	"had lost its folder votes again":                learnerJoin,
 	"] restored snapshot [":                          snapshotInstall,
+	"setting a damaged log aside":                    setAside,
 	"a log is offline":                               logOffline,
 }
 
