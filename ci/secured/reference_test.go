@@ -67,7 +67,8 @@ func TestOtherClientsLogInToTheReferenceBroker(t *testing.T) {
 	}
 	properties := writeFile(t, "client.properties", "security.protocol=SASL_SSL\nsasl.mechanism=SCRAM-SHA-512\nssl.truststore.type=PEM\nssl.truststore.location="+certificates.CA+
 		"\nsasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username=\"alice\" password=\""+password+"\";\n")
-	if got := run("", nil, os.Getenv("KAFKA_HOME")+"/bin/kafka-topics.sh", "--bootstrap-server", address, "--command-config", properties, "--list"); !strings.Contains(got, "PLAIN") {
+	if got := run("", nil, "java", "-cp", os.Getenv("KAFKA_HOME")+"/libs/*", "org.apache.kafka.tools.TopicCommand",
+		"--bootstrap-server", address, "--command-config", properties, "--list"); !strings.Contains(got, "PLAIN") {
 		t.Errorf("the Java client listed %q", got)
 	}
 }

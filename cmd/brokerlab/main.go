@@ -18,21 +18,7 @@ import (
 func main() {
 	// A closed pipe must not kill the program before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	root := &cobra.Command{
-		Use:   "brokerlab",
-		Short: "Measure a message broker and verify its promises, in one run",
-		Long: `brokerlab measures a message broker and verifies every message, in one run.
-
-Exit codes: 0 pass, 1 fail, 2 bad input, 3 could not run, 4 inconclusive.`,
-		Version:       host.Version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(newRunCommand(), newScenariosCommand(), newConformCommand(), newCheckCommand(), newReportCommand(), newServeCommand())
-	root.AddCommand(newGateCommand(), newCapacityCommand(), newSweepCommand(), newMergeCommand())
-
-	err := root.Execute()
+	err := newRootCommand().Execute()
 	if err == nil {
 		return
 	}
@@ -43,4 +29,25 @@ Exit codes: 0 pass, 1 fail, 2 bad input, 3 could not run, 4 inconclusive.`,
 		fmt.Fprintln(os.Stderr, "brokerlab:", printable(strings.Join(strings.Fields(exit.err.Error()), " ")))
 	}
 	os.Exit(exit.code)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "brokerlab",
+		Short: "Measure a message broker and verify its promises, in one run",
+		Long: `brokerlab measures a message broker and verifies every message, in one run.
+
+Exit codes: 0 pass, 1 fail, 2 bad input, 3 could not run, 4 inconclusive.`,
+		Example: `  brokerlab run failover
+  brokerlab run --target kafka://localhost:9092 --rate 5000
+  brokerlab help run`,
+		Version:       host.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(newRunCommand(), newScenariosCommand(), newConformCommand(), newCheckCommand(), newReportCommand(), newServeCommand())
+	root.AddCommand(newGateCommand(), newCapacityCommand(), newSweepCommand(), newMergeCommand())
+	addCompletion(root)
+	return root
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -202,6 +201,5 @@ func summarise(runDir, outDir string) error {
 	if err := reports.Summary(os.Stdout, runDir, wantsColor(os.Stdout)); err != nil {
 		return err
 	}
-	_, err := fmt.Printf("\nReport: %s\n", printable(filepath.Join(outDir, "report.html")))
-	return err
+	return pointToReport(outDir)
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"encoding/binary"
 	"io"
 	"math/rand/v2"
@@ -76,28 +77,14 @@ func TestApiVersionsNegotiation(t *testing.T) {
 
 // Every advertised version answers a good request, and survives damaged copies of it.
 func TestEveryAdvertisedVersion(t *testing.T) {
-	var log panicLog
+	var log lastPanic
 	n := startLogging(t, vfs.NewMem(), nil, &log)
 	c := n.dial()
 	topic := c.create(1, nil)
-	samples := map[int16]kmsg.Request{}
-	for _, req := range []kmsg.Request{
-		produceOf(topic, batchtest.Encode(values("a"))), fetchOf(topic, 0),
-		&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}},
-		&kmsg.ListOffsetsRequest{Topics: []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: make([]kmsg.ListOffsetsRequestTopicPartition, 1)}}},
-		&kmsg.DeleteRecordsRequest{Topics: []kmsg.DeleteRecordsRequestTopic{{Topic: topic, Partitions: make([]kmsg.DeleteRecordsRequestTopicPartition, 1)}}},
-		&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topicOf("other", 1, configs{"flush.ms": "0"})}},
-		&kmsg.DeleteTopicsRequest{TopicNames: []string{"other"}, Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: new("other")}}},
-		&kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}}},
-	} {
-		samples[req.Key()] = req
-	}
+	samples := sampleRequests(topic)
 	luck := rand.New(rand.NewPCG(1, 1))
 	for _, api := range ask[*kmsg.ApiVersionsResponse](c, &kmsg.ApiVersionsRequest{}).ApiKeys {
-		req := samples[api.ApiKey]
-		if req == nil {
-			req = kmsg.RequestForKey(api.ApiKey)
-		}
+		req := samples(api.ApiKey)
 		if api.ApiKey == kmsg.Produce.Int16() {
 			api.MinVersion = 3
 		}
@@ -112,19 +99,29 @@ func TestEveryAdvertisedVersion(t *testing.T) {
 		}
 	}
 	must(t, n.Close())
-	if log.Len() > 0 {
-		t.Error(log.String())
+	if line := log.Load(); line != nil {
+		t.Error(*line)
 	}
 }
 
-// panicLog keeps the log lines that report a panic. The log's handler serialises the writes.
-type panicLog struct{ strings.Builder }
-
-func (l *panicLog) Write(line []byte) (int, error) {
-	if strings.Contains(string(line), "panic") {
-		return l.Builder.Write(line)
+// sampleRequests returns a request for each key, which for most is empty.
+func sampleRequests(topic string) func(key int16) kmsg.Request {
+	samples := map[int16]kmsg.Request{}
+	for _, req := range []kmsg.Request{
+		produceOf(topic, batchtest.Encode(values("a"))), fetchOf(topic, 0),
+		&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}},
+		&kmsg.ListOffsetsRequest{Topics: []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: make([]kmsg.ListOffsetsRequestTopicPartition, 1)}}},
+		&kmsg.DeleteRecordsRequest{Topics: []kmsg.DeleteRecordsRequestTopic{{Topic: topic, Partitions: make([]kmsg.DeleteRecordsRequestTopicPartition, 1)}}},
+		&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topicOf("other", 1, configs{"flush.ms": "0"})}},
+		&kmsg.DeleteTopicsRequest{TopicNames: []string{"other"}, Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: new("other")}}},
+		&kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}}},
+		&kmsg.JoinGroupRequest{Group: "g", SessionTimeoutMillis: 6000, ProtocolType: "consumer", Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range"}}},
+		&kmsg.OffsetCommitRequest{Group: "g", Generation: -1, Topics: []kmsg.OffsetCommitRequestTopic{{Topic: topic, Partitions: make([]kmsg.OffsetCommitRequestTopicPartition, 1)}}},
+		&kmsg.InitProducerIDRequest{TransactionalID: new("x"), TransactionTimeoutMillis: 1000, ProducerID: -1, ProducerEpoch: -1},
+	} {
+		samples[req.Key()] = req
 	}
-	return len(line), nil
+	return func(key int16) kmsg.Request { return cmp.Or(samples[key], kmsg.RequestForKey(key)) }
 }
 
 func sendAndHangUp(t *testing.T, addr string, request []byte) {
@@ -136,5 +133,6 @@ func sendAndHangUp(t *testing.T, addr string, request []byte) {
 	if _, err := io.Copy(io.Discard, c.conn); os.IsTimeout(err) {
 		t.Fatalf("the node hangs on %x", request)
 	}
+	_ = c.conn.(*net.TCPConn).SetLinger(0) // A fuzzer would run out of ports.
 	must(t, c.conn.Close())
 }

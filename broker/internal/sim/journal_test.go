@@ -20,6 +20,8 @@ const (
 	learnerJoin      path = "learner join"
 	snapshotInstall  path = "snapshot install"
 	logOffline       path = "log offline"
+	damageDone       path = "damage done"
+	damageFound      path = "damage found"
 	setAside         path = "damaged log set aside"
 )
 
@@ -32,6 +34,7 @@ var pathsByMessage = map[string]path{
 	"had lost its folder votes again":                learnerJoin,
 	"] restored snapshot [":                          snapshotInstall,
 	"setting a damaged log aside":                    setAside,
+	"a log is damaged":                               damageFound,
 	"a log is offline":                               logOffline,
 }
 

@@ -61,6 +61,7 @@ func newPlan(seed uint64) plan {
 		"replica.lag.time.max.ms":                 pick(r, "150", "400", "2000"),
 		"broker.session.timeout.ms":               pick(r, "500", "1000", "3000"),
 		"log.retention.check.interval.ms":         pick(r, "500", "5000"),
+		"log.scrub.interval.ms":                   "700",
 	}
 	if r.IntN(3) == 0 {
 		p.settings["flush.messages"] = "1"

@@ -78,6 +78,9 @@ func runSeed(t *testing.T, p plan, simulate func(*testing.T, *journal)) *journal
 			}
 		})
 		synctest.Test(t, func(t *testing.T) { simulate(t, j) })
+		if j.count(damageFound) > 0 && j.count(damageDone) == 0 {
+			t.Errorf("a sound log was taken for damaged:\n%s", j)
+		}
 	})
 	return j
 }

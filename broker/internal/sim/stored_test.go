@@ -38,6 +38,7 @@ func (c *cluster) damage(id, partition int32) {
 				c.t.Error(err)
 			}
 			c.noteLossy(id)
+			c.took(damageDone)
 			return
 		}
 	}

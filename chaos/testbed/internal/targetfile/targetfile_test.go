@@ -108,3 +108,14 @@ func TestEveryErrorIsOneLineWithItsPlaceAndAFix(t *testing.T) {
 		}
 	}
 }
+
+// A target file is refused, or every node has something to launch.
+func FuzzTargetFiles(f *testing.F) {
+	f.Add("ports: [raft]\npeers: {v: \"${id}@${port.raft}\"}\ncompanions:\n  s: {command: [go, \"${port}\"]}\ncommand: [go, \"${host}:${port}\", \"$${kept}\"]\n")
+	f.Add("command: go 'a b' ${peers}\nready: {port: client, timeout: 5s}\nenv: {A: b}\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if _, nodes, err := expand(t, text, map[string]string{"a": "b"}); err == nil && len(nodes) != 2 {
+			t.Errorf("it gave %d nodes", len(nodes))
+		}
+	})
+}

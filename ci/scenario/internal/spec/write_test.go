@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/brokerlab/brokerlab/internal/testenv"
 )
 
 func TestYAMLLoadsAsTheSameScenario(t *testing.T) {
@@ -69,6 +71,18 @@ func TestYAMLLoadsAsTheSameScenario(t *testing.T) {
 			t.Fatalf("%s\ngave %+v, %q, %v\nwant %+v", want.YAML(), got, warnings, err, want)
 		}
 	})
+}
+
+func TestTheKeysAreThoseReleased(t *testing.T) {
+	testenv.Released(t, "testdata/released-keys.txt", keyNames)
+}
+
+func TestTheBuiltinsAreThoseReleased(t *testing.T) {
+	var names []string
+	for _, b := range Builtins() {
+		names = append(names, b.Name)
+	}
+	testenv.Released(t, "testdata/released-builtins.txt", names)
 }
 
 func TestManualNamesEveryKey(t *testing.T) {

@@ -1,0 +1,50 @@
+version: 1
+name: steady
+seed: 1
+target:
+  system: reference
+  nodes: 3
+  data_limit: 10GiB
+  settings: {}
+workload:
+  pattern: log
+  delivery: at-least-once
+  durability: default
+  topics: 1
+  partitions: 6
+  replicas: auto
+  producers: 1
+  subscriptions: 1
+  consumers: 1
+  assignment: group
+  assignor: range
+  session_timeout: auto
+  commit_interval: 100ms
+  crashes: 0
+  rebalances: 0
+  rate: 200
+  arrivals: even
+  shape: constant
+  backlog: none
+  warmup: 0s
+  duration: 3s
+  drain: 30s
+  max_lag: 1m
+  size: 100B
+  compressibility: 0
+  payload_file: ""
+  keys: none
+  key_order: round-robin
+  acks: all
+  idempotence: true
+  compression: none
+  partitioner: sticky
+  linger: 1ms
+  batch_size: 1000000B
+  buffer_size: 32MiB
+  fetch_size: 1MiB
+  topic_settings: {}
+faults:
+  - {at: 1s, do: kill, node: leader, for: 1s}
+require: []
+expect: {}
