@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -30,11 +31,15 @@ type server struct {
 
 func startServer(t *testing.T, dataDir string, args ...string) *server {
 	t.Helper()
-	binary := testenv.Binary(t)
+	return startCommand(t, slices.Concat([]string{testenv.Binary(t), "serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, args))
+}
+
+func startCommand(t *testing.T, command []string) *server {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	s := &server{t: t, output: filepath.Join(t.TempDir(), "output")}
-	s.cmd = exec.CommandContext(ctx, binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, args...)...)
+	s.cmd = exec.CommandContext(ctx, command[0], command[1:]...)
 	out, err := os.Create(s.output)
 	if err != nil {
 		t.Fatal(err)

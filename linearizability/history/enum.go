@@ -14,7 +14,7 @@ func nameOf[T ~uint8](names []string, what string, value T) string {
 }
 
 func parseName[T ~uint8](names []string, what, name string, into *T) error {
-	i := slices.Index(names, name)
+	i := slices.Index(names, strings.ToLower(name))
 	if i < 0 || name == "" {
 		return fmt.Errorf("unknown %s %q; use one of: %s", what, name, strings.TrimPrefix(strings.Join(names, ", "), ", "))
 	}

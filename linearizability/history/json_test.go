@@ -171,3 +171,26 @@ func TestAWrongHeaderOrEndIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestLetterCaseAndQuotesAroundNumbersChangeNothing(t *testing.T) {
+	const clean = `{"brokerlab_history": 1, "delivery": "at-most-once"}
+{"type": "send", "time": 1, "process": "p", "msg": "A"}
+{"type": "complete", "time": 2, "msg": "A", "partition": 3, "offset": 9007199254740993, "outcome": "ok"}
+{"type": "fault", "time": 3, "cause": "power cut", "nodes": 2}
+{"type": "end"}`
+	untidy := regexp.MustCompile(`: (\d+)`).ReplaceAllString(clean, `: "$1"`)
+	untidy = strings.NewReplacer("send", "SEND", "ok", "OK", "power", "Power", "offset", "Offset", "at-most", "At-Most", `"end"`, `"End"`).Replace(strings.Replace(untidy, "brokerlab", "Brokerlab", 1))
+	var texts [2]strings.Builder
+	for i, text := range []string{clean, untidy} {
+		h, err := Parse([]byte(text))
+		if err == nil {
+			err = h.WriteJSON(&texts[i])
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if texts[0].String() != texts[1].String() {
+		t.Errorf("%s\nis not\n%s", &texts[1], &texts[0])
+	}
+}

@@ -110,7 +110,7 @@ func (x *exporter) line(process uint32, e *Event) *jsonEvent {
 		j.Text = cmp.Or(j.Text, "An invariant without a description.")
 	}
 	if e.Kind == Fault && e.Cause != 0 {
-		j.Nodes = e.Generation
+		j.Nodes = whole32(e.Generation)
 		j.Cause = e.Cause.String()
 	}
 	x.identities(j, e)
@@ -141,10 +141,10 @@ func (x *exporter) position(j *jsonEvent, e *Event) {
 		j.Topic = nth(x.header.Topics, "topic", int(e.Pos.Topic))
 	}
 	if e.Kind != Send || e.Pos.Partition != 0 {
-		j.Partition = &e.Pos.Partition
+		j.Partition = (*whole32)(&e.Pos.Partition)
 	}
 	if fieldsOf(e.Kind).has(fieldOffset) && (e.Pos.Offset != NoOffset || shapes[e.Kind].needs.has(fieldOffset)) {
-		j.Offset = &e.Pos.Offset
+		j.Offset = (*whole64)(&e.Pos.Offset)
 	}
 }
 
@@ -167,12 +167,12 @@ func (x *exporter) identities(j *jsonEvent, e *Event) {
 	}
 	switch {
 	case fields.has(fieldGeneration):
-		j.Generation = e.Generation
+		j.Generation = whole32(e.Generation)
 	case fields.has(fieldEpoch):
-		if j.Epoch = e.Generation; e.Tag != 0 || e.Kind == TxnInit {
+		if j.Epoch = whole32(e.Generation); e.Tag != 0 || e.Kind == TxnInit {
 			j.Producer = name(x.names.Tag(e.Tag))
 		}
 	case e.Kind == Read:
-		j.Redeliveries = e.Generation
+		j.Redeliveries = whole32(e.Generation)
 	}
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,28 +42,28 @@ type jsonSubscription struct {
 }
 
 type jsonEvent struct {
-	Type         string `json:"type"`
-	Time         number `json:"time,omitempty"`
-	Began        number `json:"began,omitempty"`
-	Process      name   `json:"process,omitempty"`
-	Subscription name   `json:"subscription,omitempty"`
-	Msg          name   `json:"msg,omitempty"`
-	Output       name   `json:"output,omitempty"`
-	Topic        name   `json:"topic,omitempty"`
-	Partition    *int32 `json:"partition,omitempty"`
-	Offset       *int64 `json:"offset,omitempty"`
-	Key          name   `json:"key,omitempty"`
-	Txn          name   `json:"txn,omitempty"`
-	Tag          name   `json:"tag,omitempty"`
-	Producer     name   `json:"producer,omitempty"`
-	Generation   int32  `json:"generation,omitempty"`
-	Epoch        int32  `json:"epoch,omitempty"`
-	Redeliveries int32  `json:"redeliveries,omitempty"`
-	Outcome      string `json:"outcome,omitempty"`
-	Cause        string `json:"cause,omitempty"`
-	Nodes        int32  `json:"nodes,omitempty"`
-	Text         string `json:"text,omitempty"`
-	Comment      string `json:"comment,omitempty"`
+	Type         string   `json:"type"`
+	Time         number   `json:"time,omitempty"`
+	Began        number   `json:"began,omitempty"`
+	Process      name     `json:"process,omitempty"`
+	Subscription name     `json:"subscription,omitempty"`
+	Msg          name     `json:"msg,omitempty"`
+	Output       name     `json:"output,omitempty"`
+	Topic        name     `json:"topic,omitempty"`
+	Partition    *whole32 `json:"partition,omitempty"`
+	Offset       *whole64 `json:"offset,omitempty"`
+	Key          name     `json:"key,omitempty"`
+	Txn          name     `json:"txn,omitempty"`
+	Tag          name     `json:"tag,omitempty"`
+	Producer     name     `json:"producer,omitempty"`
+	Generation   whole32  `json:"generation,omitempty"`
+	Epoch        whole32  `json:"epoch,omitempty"`
+	Redeliveries whole32  `json:"redeliveries,omitempty"`
+	Outcome      string   `json:"outcome,omitempty"`
+	Cause        string   `json:"cause,omitempty"`
+	Nodes        whole32  `json:"nodes,omitempty"`
+	Text         string   `json:"text,omitempty"`
+	Comment      string   `json:"comment,omitempty"`
 }
 
 // name is a JSON string, or a number taken as it is written.
@@ -91,6 +92,22 @@ func (n *number) UnmarshalJSON(text []byte) error {
 }
 
 func (n number) MarshalJSON() ([]byte, error) { return []byte(n), nil }
+
+// These may be in quotes, as JavaScript's clients give an offset.
+type (
+	whole32 int32
+	whole64 int64
+)
+
+func (w *whole32) UnmarshalJSON(text []byte) error { return unmarshalWhole(text, (*int32)(w)) }
+func (w *whole64) UnmarshalJSON(text []byte) error { return unmarshalWhole(text, (*int64)(w)) }
+
+func unmarshalWhole[T int32 | int64](text []byte, into *T) error {
+	if json.Unmarshal(bytes.Trim(text, `"`), into) == nil {
+		return nil
+	}
+	return json.Unmarshal(text, into) // for its error
+}
 
 // fieldSet is some of an event's fields.
 type fieldSet uint16

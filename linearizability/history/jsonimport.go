@@ -70,7 +70,7 @@ func (im *importer) record(kind Kind, j *jsonEvent) error {
 	}
 	if kind == Fault {
 		im.fail(e.Cause.UnmarshalText([]byte(cmp.Or(j.Cause, OtherFault.String()))))
-		e.Generation = j.Nodes
+		e.Generation = int32(j.Nodes)
 	}
 	if e.Began > e.At {
 		im.fail(fmt.Errorf("it ends at %s, before it began at %s; all times must come from one clock", j.Time, formatSeconds(e.Began)))
@@ -137,10 +137,10 @@ func (im *importer) view(subscription name) View {
 func (im *importer) position(e *Event, j *jsonEvent) {
 	e.Pos = Position{Topic: int32(im.topics.numbers[string(j.Topic)]), Offset: NoOffset}
 	if j.Partition != nil {
-		e.Pos.Partition = *j.Partition
+		e.Pos.Partition = int32(*j.Partition)
 	}
 	if j.Offset != nil && fieldsOf(e.Kind).has(fieldOffset) {
-		e.Pos.Offset = *j.Offset
+		e.Pos.Offset = int64(*j.Offset)
 	}
 	if e.Kind == Seek && j.Partition == nil && j.Offset == nil {
 		e.Pos.Partition = AllPartitions
@@ -171,11 +171,11 @@ func (im *importer) identities(e *Event, j *jsonEvent) {
 	}
 	switch {
 	case fields.has(fieldGeneration):
-		e.Generation = j.Generation
+		e.Generation = int32(j.Generation)
 	case fields.has(fieldEpoch):
-		e.Tag, e.Generation = im.number(tagNames, j.Producer), j.Epoch
+		e.Tag, e.Generation = im.number(tagNames, j.Producer), int32(j.Epoch)
 	case e.Kind == Read:
-		e.Generation = j.Redeliveries
+		e.Generation = int32(j.Redeliveries)
 	}
 }
 

@@ -66,13 +66,14 @@ func scanHeader(line []byte, use func(*jsonHeader) error) error {
 		return fmt.Errorf("it is not JSON (%w); %s", err, expected)
 	case first.Version == "":
 		return errors.New("not a brokerlab history; " + expected)
-	case first.Version != jsonVersion:
-		return fmt.Errorf("the history has version %.40s, and this brokerlab reads version %s, written just so", first.Version, jsonVersion)
+	case strings.TrimSuffix(strings.Trim(string(first.Version), `"`), ".0") != jsonVersion:
+		return fmt.Errorf("the history has version %.40s, and this brokerlab reads version %s", first.Version, jsonVersion)
 	}
 	var h jsonHeader
 	if err := decodeLine(line, &h); err != nil {
 		return err
 	}
+	h.Delivery = Delivery(strings.ToLower(string(h.Delivery)))
 	return use(&h)
 }
 
@@ -81,6 +82,7 @@ func scanEvent(line []byte, use func(Kind, *jsonEvent) error) (end bool, err err
 	if err := decodeLine(line, &j); err != nil {
 		return false, err
 	}
+	j.Type, j.Outcome = strings.ToLower(j.Type), strings.ToLower(j.Outcome)
 	if j.Type == endType {
 		return true, nil
 	}

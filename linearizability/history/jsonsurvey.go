@@ -54,7 +54,7 @@ type sendLine struct {
 	id         MessageID
 	at         time.Duration
 	topic, key name
-	partition  *int32
+	partition  *whole32
 	txn        name
 	completed  bool
 }

@@ -24,9 +24,13 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/wire"
 )
 
-// maxControlBytes bounds requests that carry no records. Decoding multiplies
-// their size, and none has a reason to be larger.
-const maxControlBytes = 8 << 20
+const (
+	// maxControlBytes bounds requests that carry no records. Decoding multiplies
+	// their size, and none has a reason to be larger.
+	maxControlBytes = 8 << 20
+	// largeControlBytes is the size from which a node decodes them one at a time.
+	largeControlBytes = 256 << 10
+)
 
 type handler func(*session, wire.Request, *wire.Response) (server.Deferred, error)
 
@@ -43,6 +47,7 @@ func routes() []route {
 // message makes a handler of a function from a decoded request to its response.
 func message[Req kmsg.Request, Resp kmsg.Response](answer func(*session, Req) Resp) handler {
 	return func(s *session, req wire.Request, out *wire.Response) (server.Deferred, error) {
+		defer s.takeTurn(req)()
 		decoded, err := decode[Req](req)
 		if err != nil {
 			return nil, err
@@ -57,6 +62,7 @@ func message[Req kmsg.Request, Resp kmsg.Response](answer func(*session, Req) Re
 // deferred is message for an answer that may take long. Its context ends when the client hangs up.
 func deferred[Req kmsg.Request, Resp kmsg.Response](answer func(*session, context.Context, Req) Resp) handler {
 	return func(s *session, req wire.Request, _ *wire.Response) (server.Deferred, error) {
+		defer s.takeTurn(req)()
 		req.Body, req.ClientID = slices.Clone(req.Body), nil
 		decoded, err := decode[Req](req)
 		if err != nil {
@@ -68,6 +74,15 @@ func deferred[Req kmsg.Request, Resp kmsg.Response](answer func(*session, contex
 			out.Message(req, resp)
 		}, nil
 	}
+}
+
+// takeTurn has a large request wait for any other, whose own waits are all bounded.
+func (s *Service) takeTurn(req wire.Request) (release func()) {
+	if len(req.Body) < largeControlBytes {
+		return func() {}
+	}
+	s.largeTurn <- struct{}{}
+	return func() { <-s.largeTurn }
 }
 
 // decode returns a request whose byte fields are part of the body.
@@ -103,6 +118,7 @@ type Service struct {
 	routes      []route
 	byKey       map[int16]routed
 	producerIDs *producerIDs
+	largeTurn   chan struct{}
 }
 
 type routed struct {
@@ -112,7 +128,7 @@ type routed struct {
 
 // NewService returns the service for a node.
 func NewService(backend Backend) *Service {
-	s := &Service{Backend: backend, routes: routes(), byKey: map[int16]routed{}, producerIDs: newProducerIDs()}
+	s := &Service{Backend: backend, routes: routes(), byKey: map[int16]routed{}, producerIDs: newProducerIDs(), largeTurn: make(chan struct{}, 1)}
 	for _, r := range s.routes {
 		traits := server.Traits{FirstFlexibleVersion: firstFlexibleVersion(r), MaxRequestBytes: int(backend.Settings.MaxRequestBytes)}
 		if r.key == kmsg.Produce {
