@@ -62,7 +62,7 @@ func (b *Broker) restartWithRoom(ctx context.Context) error {
 		b.logger.Info("the disk has room again")
 		err := b.restart(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // Close has ended the start.
 		}
 		if !vfs.IsFull(err) {
 			return err

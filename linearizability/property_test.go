@@ -3,10 +3,10 @@ package linearizability
 import (
 	"bytes"
 	"flag"
-	"os"
 	"reflect"
 	"testing"
 
+	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
 	"github.com/brokerlab/brokerlab/linearizability/history"
@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 var deliveries = []history.Delivery{history.AtMostOnce, history.AtLeastOnce, history.ExactlyOnce}

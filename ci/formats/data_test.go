@@ -23,7 +23,7 @@ func TestADataFolder(t *testing.T) {
 	must(t, os.CopyFS(dir, os.DirFS("testdata/1/data")))
 	b, err := broker.Start(ctx, broker.Config{Listen: "127.0.0.1:0", Nodes: 3, DataDir: dir, Settings: map[string]string{
 		// However old the folder has become, nothing is to go.
-"offsets.retention.minutes": "52560000", "log.cleaner.backoff.ms": "86400000",
+		"offsets.retention.minutes": "52560000", "log.cleaner.backoff.ms": "86400000",
 	}})
 	must(t, err)
 	defer func() { must(t, b.Close()) }()

@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+
+	"go.uber.org/goleak"
 )
 
 var binary struct {
@@ -17,13 +19,14 @@ var binary struct {
 	err       error
 }
 
-// Main runs a package's tests, and then removes what Binary built.
+// Main runs a package's tests, fails them if a goroutine is left, and removes what Binary built.
 func Main(m *testing.M) {
-	code := m.Run()
-	if binary.dir != "" {
-		_ = os.RemoveAll(binary.dir)
-	}
-	os.Exit(code)
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		if binary.dir != "" {
+			_ = os.RemoveAll(binary.dir)
+		}
+		os.Exit(code)
+	}))
 }
 
 // Binary builds the brokerlab command once for the package, whose TestMain must call Main.

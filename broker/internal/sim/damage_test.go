@@ -44,11 +44,11 @@ func (c *cluster) flip(id int32, at int64) {
 	}
 }
 
-func (c *cluster) writeSeveralSegments(leader int32) (values []string) {
+func (c *cluster) writeSeveralSegments() (values []string) {
 	for i := range 60 {
 		values = append(values, fmt.Sprint("value ", i))
 	}
-	c.write(leader, acksAll, values...)
+	c.write(1, acksAll, values...)
 	settle()
 	return values
 }
@@ -58,7 +58,7 @@ func TestTheScrubHasADamagedReplicaRefilled(t *testing.T) {
 		for field, at := range map[string]int64{"offset": offsetByte, "length": lengthByte, "epoch": epochByte, "record": recordByte} {
 			t.Run(role+"/"+field, func(t *testing.T) {
 				script(t, map[string]string{"segment.bytes": "1024", "log.scrub.interval.ms": "2000"}, func(t *testing.T, c *cluster) {
-					values := c.writeSeveralSegments(1)
+					values := c.writeSeveralSegments()
 					time.Sleep(5 * time.Second)
 					c.wantTaken(setAside, 0)
 					c.flip(id, at)
@@ -81,7 +81,7 @@ func TestDamageFromWhileANodeWasDownIsFoundAtItsStart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			script(t, map[string]string{"segment.bytes": "1024"}, func(_ *testing.T, c *cluster) {
-				values := c.writeSeveralSegments(1)
+				values := c.writeSeveralSegments()
 				_ = c.stop(2)
 				damage(c)
 				c.start(2)
@@ -95,7 +95,7 @@ func TestDamageFromWhileANodeWasDownIsFoundAtItsStart(t *testing.T) {
 
 func TestAFollowerThatIsSentDamageHasItsLeaderReplaced(t *testing.T) {
 	script(t, map[string]string{"segment.bytes": "1024"}, func(_ *testing.T, c *cluster) {
-		values := c.writeSeveralSegments(1)
+		values := c.writeSeveralSegments()
 		c.flip(1, recordByte)
 		c.wipe(3)
 		c.start(3)
@@ -107,8 +107,8 @@ func TestAFollowerThatIsSentDamageHasItsLeaderReplaced(t *testing.T) {
 
 func TestADamagedReplicaKeepsItsRecordsWhileNoOtherIsInSync(t *testing.T) {
 	given := map[string]string{"segment.bytes": "1024", "log.scrub.interval.ms": "2000", "min.insync.replicas": "1"}
-	scriptOn(t, 5, given, func(t *testing.T, c *cluster) {
-		values := c.writeSeveralSegments(1)
+	scriptOn(t, 5, given, func(_ *testing.T, c *cluster) {
+		values := c.writeSeveralSegments()
 		c.kill(2, 3)
 		c.awaitLeader(1, 1)
 		c.flip(1, recordByte)
@@ -124,7 +124,7 @@ func TestADamagedReplicaKeepsItsRecordsWhileNoOtherIsInSync(t *testing.T) {
 
 func TestWhatIsSetAsideStaysUntilTheReplicaIsWhole(t *testing.T) {
 	scriptOn(t, 5, map[string]string{"segment.bytes": "1024", "log.scrub.interval.ms": "2000"}, func(t *testing.T, c *cluster) {
-		values := c.writeSeveralSegments(1)
+		values := c.writeSeveralSegments()
 		segments := len(c.filesOf(2, ".log"))
 		heal := c.starve(2)
 		c.flip(2, recordByte)
