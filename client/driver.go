@@ -12,6 +12,7 @@ package client
 
 import (
 	"context"
+	"time"
 
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
@@ -48,6 +49,8 @@ type Message struct {
 	ID uint64
 	// Priority needs Queue.MaxPriority.
 	Priority uint8
+	// Time is for a system whose messages have one. Zero has the driver read the clock.
+	Time time.Time
 }
 
 // Header is a named value that travels with a message.

@@ -23,6 +23,14 @@ func (c *clock) now() time.Duration {
 	return 0
 }
 
+// wall is the time of day at t, without the cost of reading it.
+func (c *clock) wall(t time.Duration) time.Time {
+	if start := c.start.Load(); start != nil {
+		return time.Unix(0, start.UnixNano()+int64(t))
+	}
+	return time.Time{}
+}
+
 func (c *clock) begun() bool            { return c.start.Load() != nil }
 func (c *clock) loadEnd() time.Duration { return time.Duration(c.end.Load()) }
 

@@ -192,7 +192,7 @@ func (s *sender) send(round uint64, role int, due, now time.Duration) (valueByte
 	slot := s.spare[len(s.spare)-1]
 	id, priority := s.mix.Identify(s.id, s.sequence)
 	slot.id, slot.due, slot.began = id, due, now
-	m := client.Message{Destination: int32(role % s.workload.Topics), ID: uint64(id) + 1, Priority: priority}
+	m := client.Message{Destination: int32(role % s.workload.Topics), ID: uint64(id) + 1, Priority: priority, Time: s.clock.wall(now)}
 	s.compose(slot, &m, round, role)
 	if !s.budget.spend(len(m.Key) + len(m.Value)) {
 		return 0, false

@@ -141,7 +141,7 @@ func (p *producer) Send(token uint32, m client.Message) {
 	}
 	s := p.sends[token]
 	s.destination = m.Destination
-	s.record = kgo.Record{Topic: p.spec.Destinations[m.Destination], Key: m.Key, Value: m.Value}
+	s.record = kgo.Record{Topic: p.spec.Destinations[m.Destination], Key: m.Key, Value: m.Value, Timestamp: m.Time}
 	for _, h := range m.Headers {
 		s.record.Headers = append(s.record.Headers, kgo.RecordHeader(h))
 	}
