@@ -22,10 +22,12 @@ const handOverTimeout = 10 * time.Second
 // Broker is one running node, or all the nodes of a local cluster. Its methods
 // are safe for concurrent use.
 type Broker struct {
-	resolved   []resolvedNode
-	addrs      []string
-	dirs       []string
-	disks      []vfs.FS
+	resolved []resolvedNode
+	addrs    []string
+	dirs     []string
+	disks    []vfs.FS
+	// probed are the disks without a journal, which would keep what a probe for room has written.
+	probed     []vfs.FS
 	logger     *slog.Logger
 	security   security
 	monitoring monitoring
@@ -100,10 +102,11 @@ func (b *Broker) openDisks(root string) (err error) {
 	}
 	for _, dir := range b.dirs {
 		disk, err := b.storage.open(dir)
-		if err != nil {
+		plain, plainErr := vfs.OpenDisk(dir)
+		if err = cmp.Or(err, plainErr); err != nil {
 			return fmt.Errorf("cannot use the data folder %s: %w", dir, err)
 		}
-		b.disks = append(b.disks, b.kill.guard(disk))
+		b.disks, b.probed = append(b.disks, b.kill.guard(disk)), append(b.probed, b.kill.guard(plain))
 	}
 	return nil
 }

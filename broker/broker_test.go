@@ -139,6 +139,11 @@ func TestWarnsOnlyBeyondLoopback(t *testing.T) {
 	}
 }
 
+func TestTheLongestIntervalIsNoOverflow(t *testing.T) {
+	b := start(t, broker.Config{Listen: anyPort, Settings: map[string]string{"log.cleaner.backoff.ms": "9223372036854775807"}})
+	must(t, connect(t, b).Ping(t.Context()))
+}
+
 func TestAdvertise(t *testing.T) {
 	b := start(t, broker.Config{Listen: anyPort, Advertise: "localhost:1234"})
 	resp, err := kmsg.NewPtrMetadataRequest().RequestWith(t.Context(), connect(t, b).SeedBrokers()[0])

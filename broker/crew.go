@@ -85,3 +85,27 @@ func (c *crew) close() error {
 	c.watching.Wait()
 	return errors.Join(errs...)
 }
+
+// supervise returns when the broker is closed or a node has failed for good,
+// and then stops all nodes, since nobody could start that one again.
+func (b *Broker) supervise(ctx context.Context) (err error) {
+	for {
+		select {
+		case <-ctx.Done():
+			return b.stop()
+		case <-b.crew.ended:
+		case <-b.crew.outOfRoom:
+		}
+		select {
+		case <-b.crew.outOfRoom:
+		default:
+			return b.crew.close()
+		}
+		if err := b.restartWithRoom(ctx); err != nil {
+			return err
+		}
+		if b.crew == nil {
+			return nil
+		}
+	}
+}

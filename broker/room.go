@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -9,36 +10,14 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
 )
 
+var errStoppedFull = errors.New("it stopped while its disk was full")
+
 const (
 	// enoughRoomBytes is written to find out whether a full disk has room again. That also sees quotas.
 	enoughRoomBytes = 4 << 20
 	roomProbeName   = "room" + vfs.TempSuffix
 	roomProbeEvery  = time.Second
 )
-
-// supervise returns when the broker is closed or a node has failed for good,
-// and then stops all nodes, since nobody could start that one again.
-func (b *Broker) supervise(ctx context.Context) (err error) {
-	for {
-		select {
-		case <-ctx.Done():
-			return b.stop()
-		case <-b.crew.ended:
-		case <-b.crew.outOfRoom:
-		}
-		select {
-		case <-b.crew.outOfRoom:
-		default:
-			return b.crew.close()
-		}
-		if err := b.restartWithRoom(ctx); err != nil {
-			return err
-		}
-		if b.crew == nil {
-			return nil
-		}
-	}
-}
 
 // restartWithRoom brings back what a full disk took out of service, by the recovery
 // that follows a crash. What still works is served until then. If ctx ends, it
@@ -48,12 +27,10 @@ func (b *Broker) restartWithRoom(ctx context.Context) error {
 	b.monitoring.watch(nil)
 	for {
 		if !b.awaitRoom(ctx) {
-			if b.crew != nil {
-				// What it could not store was never acknowledged.
-				_ = b.stop()
-				b.crew = nil
+			if b.crew == nil {
+				return nil
 			}
-			return nil
+			return cmp.Or(b.stop(), errStoppedFull)
 		}
 		if b.crew != nil {
 			_ = b.crew.close() // with the error that is known
@@ -74,7 +51,7 @@ func (b *Broker) awaitRoom(ctx context.Context) bool {
 	probe := make([]byte, enoughRoomBytes)
 	for peer.Pause(ctx, roomProbeEvery) {
 		var err error
-		for _, disk := range b.disks {
+		for _, disk := range b.probed {
 			err = errors.Join(err, vfs.WriteFile(disk, roomProbeName, probe))
 			_ = disk.Remove(roomProbeName) // It may not have been made.
 		}

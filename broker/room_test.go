@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -29,6 +30,7 @@ func startInMemory(t *testing.T, nodes int, full *atomic.Pointer[string], refuse
 	for range nodes {
 		b.disks = append(b.disks, vfs.NewMem())
 	}
+	b.probed = b.disks
 	b.disks[nodes-1].(*vfs.Mem).Intercept(func(op vfs.Op, name string) error {
 		if prefix := full.Load(); prefix == nil || op != vfs.OpWrite || !strings.HasPrefix(name, *prefix) && name != roomProbeName {
 			return nil
@@ -41,6 +43,9 @@ func startInMemory(t *testing.T, nodes int, full *atomic.Pointer[string], refuse
 		}
 		return syscall.ENOSPC
 	})
+	if b.monitoring, err = startMonitoring(anyLoopbackPort, b.logger); err != nil {
+		t.Fatal(err)
+	}
 	configs, err := b.bindFirst()
 	if err == nil {
 		err = b.startCrew(t.Context(), configs)
@@ -48,7 +53,7 @@ func startInMemory(t *testing.T, nodes int, full *atomic.Pointer[string], refuse
 	if err != nil {
 		t.Fatal(err)
 	}
-	b.run(func() error { return nil })
+	b.run(func() error { b.monitoring.close(); return nil })
 	return b
 }
 
@@ -68,6 +73,12 @@ func TestAFullDiskLosesNothingAndIsWaitedOut(t *testing.T) {
 				refused := make(chan struct{}, 1)
 				b := startInMemory(t, nodes, &full, refused)
 				defer func() { must(b.Close()) }()
+				status := func(path string) int {
+					reply, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + b.MetricsAddr() + path)
+					must(err)
+					must(reply.Body.Close())
+					return reply.StatusCode
+				}
 				client, err := kgo.NewClient(kgo.SeedBrokers(b.Addrs()...), kgo.AllowAutoTopicCreation(), kgo.DefaultProduceTopic("t"), kgo.MetadataMinAge(50*time.Millisecond))
 				must(err)
 				defer client.Close()
@@ -86,13 +97,14 @@ func TestAFullDiskLosesNothingAndIsWaitedOut(t *testing.T) {
 				case <-ctx.Done():
 					t.Fatal("the broker does not look for room")
 				}
+				if status("/readyz") == http.StatusOK {
+					t.Error("it claims to be ready")
+				}
 				full.Store(nil)
 				must(<-written)
-				// Placing a topic on every node takes them all.
-				for created := false; !created; time.Sleep(50 * time.Millisecond) {
+				for status("/readyz") != http.StatusOK {
 					must(ctx.Err())
-					_, err := kadm.NewClient(client).CreateTopic(ctx, 1, int16(nodes), nil, fmt.Sprint("t", time.Now().UnixNano()))
-					created = err == nil
+					time.Sleep(10 * time.Millisecond)
 				}
 				must(client.ProduceSync(ctx, kgo.StringRecord("after")).FirstErr())
 
@@ -105,6 +117,9 @@ func TestAFullDiskLosesNothingAndIsWaitedOut(t *testing.T) {
 				}
 				if got != "before during after " {
 					t.Errorf("the log holds %q", got)
+				}
+				if got := status("/metrics"); got != http.StatusOK {
+					t.Errorf("a scrape got the status %d", got)
 				}
 			})
 		}

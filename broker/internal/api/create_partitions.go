@@ -1,8 +1,6 @@
 package api
 
 import (
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
@@ -28,21 +26,4 @@ func (s *session) createPartitions(req *kmsg.CreatePartitionsRequest) *kmsg.Crea
 	}
 	resp.Topics = firstOfEach(resp.Topics, func(t kmsg.CreatePartitionsResponseTopic) string { return t.Topic })
 	return resp
-}
-
-// commitEach commits a decision on n items together, and returns the outcome of each.
-func (s *session) commitEach(n int, validateOnly bool, timeoutMillis int32, decide func(*controller.State) ([]controller.Record, []error)) (errs []error) {
-	if n == 0 {
-		return nil
-	}
-	err := s.commit(timeoutMillis, func(state *controller.State) (records []controller.Record) {
-		if records, errs = decide(state); validateOnly {
-			return nil
-		}
-		return records
-	})
-	if err != nil {
-		return slices.Repeat([]error{err}, n)
-	}
-	return errs
 }

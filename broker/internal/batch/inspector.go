@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"errors"
 	"runtime"
 	"sync"
 
@@ -37,10 +36,8 @@ func (in *Inspector) eachRecord(b Batch, visit func(index int, timestamp int64) 
 		defer func() { <-in.slots }()
 		f := in.inflaters.Get().(*inflater)
 		defer in.inflaters.Put(f)
-		if err := f.inflate(b.Codec(), c.data); errors.Is(err, errInflatesTooFar) {
-			return refusal.New(kerr.MessageTooLarge, "the records exceed %d bytes once decompressed", f.limit)
-		} else if err != nil {
-			return refusal.New(kerr.InvalidRecord, "the records cannot be decompressed: %v", err)
+		if err := f.inflate(b.Codec(), c.data); err != nil {
+			return f.refuse(err)
 		}
 		c.data = f.out
 	}

@@ -1,6 +1,9 @@
 package batch
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Record is a record without its headers. A nil key or value is null.
 type Record struct {
@@ -65,7 +68,9 @@ func (in *Inspector) eachStored(b Batch, visit func(storedRecord) bool) error {
 		defer func() { <-in.slots }()
 		f := in.inflaters.Get().(*inflater)
 		defer in.inflaters.Put(f)
-		if err := f.inflate(b.Codec(), c.data); err != nil {
+		if err := f.inflate(b.Codec(), c.data); errors.Is(err, errInflatesTooFar) {
+			return err // Compaction can lengthen a sound batch.
+		} else if err != nil {
 			return fmt.Errorf("%w: its records cannot be decompressed: %w", ErrDamaged, err)
 		}
 		c.data = f.out

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"strconv"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -59,8 +60,17 @@ func newCollector(nodes []*node.Node) *collector {
 	return c
 }
 
-// Describe leaves the collector unchecked, since its series come and go.
-func (*collector) Describe(chan<- *prometheus.Desc) {}
+// switchable stays registered for good, since a registry cannot drop an unchecked collector.
+type switchable struct{ atomic.Pointer[collector] }
+
+// Describe leaves it unchecked, since its series come and go.
+func (*switchable) Describe(chan<- *prometheus.Desc) {}
+
+func (s *switchable) Collect(out chan<- prometheus.Metric) {
+	if c := s.Load(); c != nil {
+		c.Collect(out)
+	}
+}
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	for i, n := range c.nodes {

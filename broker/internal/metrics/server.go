@@ -35,13 +35,13 @@ type Server struct {
 	registry  *prometheus.Registry
 	nodes     atomic.Pointer[[]*node.Node] // nil until they serve
 	stopping  atomic.Bool
-	collector prometheus.Collector
+	collector switchable
 }
 
 // Start takes over the listener.
 func Start(listener net.Listener, logger *slog.Logger) *Server {
 	s := &Server{served: make(chan struct{}), registry: prometheus.NewRegistry()}
-	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.registry.MustRegister(&s.collector, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	errorLog := slog.NewLogLogger(logger.Handler(), slog.LevelWarn)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes, ErrorLog: errorLog}))
@@ -56,17 +56,14 @@ func Start(listener net.Listener, logger *slog.Logger) *Server {
 	return s
 }
 
-// Watch takes the nodes of this process when all of them serve, or nil when they no longer do. Calls must not overlap.
+// Watch takes the nodes of this process when all of them serve, or nil when they no longer do.
 func (s *Server) Watch(nodes []*node.Node) {
-	if s.collector != nil {
-		s.registry.Unregister(s.collector)
-	}
-	if s.collector = nil; nodes == nil {
+	if nodes == nil {
+		s.collector.Store(nil)
 		s.nodes.Store(nil)
 		return
 	}
-	s.collector = newCollector(nodes)
-	s.registry.MustRegister(s.collector)
+	s.collector.Store(newCollector(nodes))
 	s.nodes.Store(&nodes)
 }
 

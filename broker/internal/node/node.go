@@ -4,6 +4,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,6 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/settings"
 	"github.com/brokerlab/brokerlab/broker/internal/txn"
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
-	"github.com/brokerlab/brokerlab/broker/internal/wire"
 )
 
 // Config is a node's identity, settings and surroundings.
@@ -151,7 +151,7 @@ func (n *Node) register(ctx context.Context) error {
 		return records
 	})
 	if err != nil {
-		return fmt.Errorf("registering with the controller: %w", err)
+		return fmt.Errorf("registering with the controller: %w", cmp.Or(n.quorum.Err(), err))
 	}
 	config.Logger.Info("registered", "broker_epoch", self.Epoch, "after_clean_stop", self.Epoch > 1 && n.partitions.CleanEpoch() == self.Epoch-1)
 	n.monitor = liveness.Start(liveness.Options{
@@ -226,9 +226,3 @@ func (n *Node) close(failure error) error {
 	})
 	return n.closeErr
 }
-
-// Sent counts the record bytes that the node has sent to clients.
-func (n *Node) Sent() *wire.SpanCounters { return &n.server.Sent }
-
-// Replicated counts the record bytes that the node has sent to followers.
-func (n *Node) Replicated() *wire.SpanCounters { return &n.replicator.Sent }

@@ -6,6 +6,7 @@ import (
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
 	"github.com/brokerlab/brokerlab/broker/internal/partition"
 	"github.com/brokerlab/brokerlab/broker/internal/server"
+	"github.com/brokerlab/brokerlab/broker/internal/wire"
 )
 
 // ID returns the node's broker id.
@@ -39,3 +40,9 @@ func (n *Node) Connections() int { return n.server.Connections() }
 
 // Replica returns nil if the partition has none on this node.
 func (n *Node) Replica(id controller.PartitionID) *partition.Partition { return n.partitions.ByID(id) }
+
+// Sent counts the record bytes that the node has sent to clients.
+func (n *Node) Sent() *wire.SpanCounters { return &n.server.Sent }
+
+// Replicated counts the record bytes that the node has sent to followers.
+func (n *Node) Replicated() *wire.SpanCounters { return &n.replicator.Sent }

@@ -1,20 +1,22 @@
 package partition
 
 import (
+	"math"
 	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
-	"github.com/brokerlab/brokerlab/broker/internal/settings"
+	"github.com/brokerlab/brokerlab/broker/internal/seglog"
 )
 
-// damage is a replica's way from finding its log damaged to filling it anew. It stops
-// fetching, and has the controller begin an epoch that does not count on it. Only then may
-// it drop its records: no leader of that epoch has heard that it holds any.
-type damage struct {
-	foundInEpoch int32
-	mending      bool
-}
+// A replica that finds its log damaged takes three steps. It stops fetching, and has the
+// controller begin an epoch that does not count on it: no leader of that epoch has heard that
+// it holds anything. It asks that leader to scrub its own log. Only when the leader vouches
+// for that does it set its records aside, and fetch them again.
+type damage struct{ foundInEpoch int32 }
+
+// asksToVouch, as a Position's end, is that question.
+const asksToVouch = -1
 
 // noteDamage needs mu.
 func (p *Partition) noteDamage(cause error) {
@@ -24,7 +26,7 @@ func (p *Partition) noteDamage(cause error) {
 	p.set.options.Logger.Error("a log is damaged, and will be filled anew if another replica is in sync", "log", p.dir(), "cause", cause)
 	p.damage = &damage{foundInEpoch: p.role.Load().epoch}
 	p.tellLeader()
-	p.mend()
+	p.askForRelief()
 }
 
 // relieved reports whether nobody counts on a damaged replica's records. It needs mu.
@@ -37,47 +39,72 @@ func (p *Partition) wantsRelief() bool {
 	return p.damage != nil && !p.relieved() && p.state.CanSpare(p.set.self.ID)
 }
 
-// mend takes a damaged replica's next step, if it can. It needs mu.
-func (p *Partition) mend() {
-	switch {
-	case p.damage == nil || p.damage.mending || p.Err() != nil || p.role.Load() == noRole:
-	case p.wantsRelief():
+// askForRelief needs mu.
+func (p *Partition) askForRelief() {
+	if p.wantsRelief() {
 		p.set.wantDecision()
-	case p.relieved():
-		p.damage.mending = true
-		p.set.background.Go(p.setAside)
 	}
 }
 
-func (p *Partition) setAside() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.damage.mending = false; p.Err() != nil || !p.relieved() {
-		p.mend()
+func question(r *role) Position {
+	return Position{LeaderEpoch: r.epoch, LastEpoch: seglog.NoEpoch, End: asksToVouch}
+}
+
+// vouch has a leader scrub its log, and answer the followers that wait for that. It needs mu.
+func (f *Feed) vouch() {
+	p := f.partition
+	if f.vouching {
 		return
 	}
+	f.vouching = true
+	p.set.background.Go(func() {
+		for f.worthVouching() {
+			if p.scrub() {
+				f.vouched.Store(true)
+				f.wake()
+				return
+			}
+			if !p.set.rest(time.Second) {
+				return
+			}
+		}
+	})
+}
+
+func (f *Feed) worthVouching() bool {
+	p := f.partition
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.damage == nil && p.Err() == nil && slices.Contains(p.feeds, f)
+}
+
+// setAside needs mu.
+func (p *Partition) setAside(r *role) error {
 	p.set.options.Logger.Warn("setting a damaged log aside, to fetch it again", "log", p.dir())
 	p.syncWanted = 0
 	if err := p.log.SetAside(); err != nil {
-		_ = p.explainLocked(err) // logs it, and takes the partition down if need be
-		return
+		return p.explainLocked(err)
 	}
 	p.highWatermark.Store(p.log.EndOffset())
-	p.damage = nil
+	p.damage, p.refillsIn = nil, r
 	p.wakeWatchers()
 	p.tellLeader()
+	return nil
 }
 
-// dropSetAside frees the disk of damaged files once the replica is whole again, since it has checked all that it fetched.
+// dropSetAside frees the disk of the damaged segments that have been fetched again. After
+// a change of leader or a restart they stay, since they may hold what nobody else does.
 func (p *Partition) dropSetAside() {
-	if !p.log.HasSetAside() {
-		return
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.damage == nil && p.Err() == nil && slices.Contains(p.state.InSync, p.set.self.ID) {
-		p.log.DropSetAside()
+	if p.refillsIn != p.role.Load() || p.Err() != nil {
+		return
 	}
+	below := p.log.EndOffset()
+	if slices.Contains(p.state.InSync, p.set.self.ID) {
+		below, p.refillsIn = math.MaxInt64, nil
+	}
+	p.log.DropSetAside(below)
 }
 
 // TakeDoubt reports whether a follower has refused its leader's records since the last call.
@@ -87,36 +114,4 @@ func (p *Partition) TakeDoubt() bool { return p.doubts.Load() && p.doubts.Swap(f
 func (f *Feed) Doubt(offset int64) {
 	_, _, err := f.partition.log.Scrub(offset)
 	_ = f.partition.explain(err)
-}
-
-// scrubPeriodically begins at once, since recovery has read only the logs' tails.
-func (s *Set) scrubPeriodically() {
-	for more := true; more; more = s.rest(settings.Millis(s.options.Settings.ScrubMillis)) {
-		for _, p := range s.All() {
-			p.scrub()
-		}
-	}
-}
-
-func (p *Partition) scrub() {
-	perSecond := p.set.options.Settings.ScrubBytesPerSecond
-	for offset, end := int64(0), p.log.EndOffset(); offset < min(end, p.log.EndOffset()) && p.Err() == nil; {
-		next, bytes, err := p.log.Scrub(offset)
-		if p.Err() != nil || p.explain(err) != nil || !p.set.rest(time.Duration(bytes)*time.Second/time.Duration(perSecond)) {
-			return
-		}
-		offset = next
-	}
-}
-
-// rest reports false if the set closed meanwhile.
-func (s *Set) rest(d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-s.closing:
-		return false
-	case <-timer.C:
-		return true
-	}
 }

@@ -3,6 +3,7 @@ package partition
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/brokerlab/brokerlab/broker/internal/controller"
@@ -51,6 +52,9 @@ type Feed struct {
 	asked bool
 	// copiedTo ends what the follower is known to share with the leader. It is guarded by the partition's mu.
 	copiedTo int64
+	// For a damaged follower, the leader's log is being scrubbed, or has been.
+	vouching bool
+	vouched  atomic.Bool
 }
 
 // Feed returns nil unless this replica leads in the given epoch. Wake is called,
@@ -114,6 +118,10 @@ func (f *Feed) Fetch(at Position) (answerable bool) {
 	}
 	f.asked = true
 	f.sent.To = at
+	if at.End == asksToVouch {
+		f.vouch()
+		return f.vouched.Load()
+	}
 	f.sent.DivergedEpoch, f.sent.DivergedEnd = seglog.NoEpoch, p.log.EndOffset()
 	if shared, found := p.log.LastEpochUpTo(at.LastEpoch); found {
 		f.sent.DivergedEpoch, f.sent.DivergedEnd = shared.Epoch, shared.End
@@ -153,7 +161,7 @@ func (f *Feed) Next(maxBytes int64, idle bool) (u Update, records vfs.Span, foun
 	bounds := p.Bounds()
 	u.Start, u.HighWatermark, u.CopiedTo = bounds.Start, bounds.HighWatermark, p.copiedTo.Load()
 	switch {
-	case !f.asked:
+	case !f.asked, u.To.End == asksToVouch && !f.vouched.Load():
 		return u, records, false
 	case u.Diverged || u.To.End < u.Start:
 		f.asked = false

@@ -27,8 +27,11 @@ func (p *Partition) Position(leader int32) (at Position, follows, ready bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.role.Load()
-	if r.leads || r.leader != leader || leader == controller.NoLeader || p.Err() != nil || p.damage != nil {
+	if r.leads || r.leader != leader || leader == controller.NoLeader || p.Err() != nil {
 		return at, false, false
+	}
+	if p.damage != nil {
+		return question(r), p.relieved(), p.relieved()
 	}
 	at = p.position(r)
 	if p.owesSync(at.End) {
@@ -44,6 +47,9 @@ func (p *Partition) Follow(leader int32, u Update, records []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.role.Load()
+	if p.damage != nil && p.relieved() && r.leader == leader && u.To == question(r) && p.Err() == nil {
+		return p.setAside(r)
+	}
 	at := p.position(r)
 	at.Start = u.To.Start // A trim changes nothing about what comes next.
 	if r.leads || r.leader != leader || at != u.To || p.Err() != nil || p.damage != nil {

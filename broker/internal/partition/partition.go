@@ -49,6 +49,7 @@ type Partition struct {
 	syncTimer   *time.Timer // running if flush.ms has a sync scheduled
 	tidyWanted  bool
 	damage      *damage // nil unless the log is known to be damaged
+	refillsIn   *role   // in which it set its log aside, until it is whole again
 	// doubts is set by a follower that has refused its leader's records, until it has said so.
 	doubts atomic.Bool
 
@@ -104,7 +105,7 @@ func (p *Partition) assume(state controller.Partition, quorum int) {
 	if state.WantsReport(p.set.self.ID) {
 		p.set.wantDecision()
 	}
-	p.mend()
+	p.askForRelief()
 }
 
 // Err returns why the replica is out of service, or nil.

@@ -267,3 +267,29 @@ func (s *Set) Close() error {
 	}
 	return s.saveWatermarks(s.self.Epoch)
 }
+
+// rest reports false if the set closed meanwhile.
+func (s *Set) rest(d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-s.closing:
+		return false
+	case <-timer.C:
+		return true
+	}
+}
+
+// every calls work at intervals until the set closes.
+func (s *Set) every(interval time.Duration, work func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.closing:
+			return
+		case <-ticker.C:
+			work()
+		}
+	}
+}

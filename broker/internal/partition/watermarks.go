@@ -91,17 +91,3 @@ func (s *Set) saveWatermarksPeriodically() {
 		}
 	})
 }
-
-// every calls work at intervals until the set closes.
-func (s *Set) every(interval time.Duration, work func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-s.closing:
-			return
-		case <-ticker.C:
-			work()
-		}
-	}
-}

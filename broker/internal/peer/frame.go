@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"slices"
+	"time"
 )
 
 // readStepBytes is how much memory a frame's claimed length can take before its bytes arrive.
@@ -37,4 +39,19 @@ func ReadFrame(r io.Reader, buf []byte, maxBytes int) ([]byte, error) {
 		}
 	}
 	return buf, nil
+}
+
+// LimitSilence limits the wait for each byte, so that a large frame may take as long as it needs.
+func LimitSilence(conn net.Conn, limit time.Duration) io.Reader { return silenceLimiter{conn, limit} }
+
+type silenceLimiter struct {
+	conn  net.Conn
+	limit time.Duration
+}
+
+func (r silenceLimiter) Read(p []byte) (int, error) {
+	if err := r.conn.SetReadDeadline(time.Now().Add(r.limit)); err != nil {
+		return 0, err
+	}
+	return r.conn.Read(p)
 }

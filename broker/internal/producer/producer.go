@@ -147,21 +147,20 @@ type Description struct {
 	LastSequence     int32
 	LastTimestamp    int64
 	CoordinatorEpoch int32
-	// TransactionStart is the first offset of the open transaction, and
-	// TransactionStartMillis the timestamp of the batch there.
-	TransactionStart, TransactionStartMillis int64
+	// TransactionStart is the first offset of the open transaction.
+	TransactionStart int64
 }
 
 // Describe lists the producers by id.
 func (t *Table) Describe() []Description {
 	all := make([]Description, 0, len(t.sessions))
 	for id, s := range t.sessions {
-		d := Description{id, s.epoch, none, s.lastTimestamp, s.coordinatorEpoch, none, none}
+		d := Description{id, s.epoch, none, s.lastTimestamp, s.coordinatorEpoch, none}
 		if n := len(s.recent); n > 0 {
 			d.LastSequence = (s.recent[n-1].nextSequence() - 1) & math.MaxInt32
 		}
 		if s.inTransaction() {
-			d.TransactionStart, d.TransactionStartMillis = s.transaction.Offset, s.transaction.Timestamp
+			d.TransactionStart = s.transaction.Offset
 		}
 		all = append(all, d)
 	}

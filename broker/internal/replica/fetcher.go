@@ -108,7 +108,7 @@ func (a *asker) send(evenIfEmpty bool) error {
 }
 
 func (f *fetcher) applyAnswers(conn net.Conn, out *asker) (useful bool) {
-	in := bufio.NewReaderSize(patientReader{conn}, readBufferBytes)
+	in := bufio.NewReaderSize(peer.LimitSilence(conn, silenceLimit), readBufferBytes)
 	var frame, records []byte
 	var answers []answer
 	for {
@@ -143,12 +143,4 @@ const retryAfter = time.Second
 
 func (f *fetcher) retryLater(p *partition.Partition) {
 	time.AfterFunc(retryAfter, func() { f.moved.add(p) })
-}
-
-// patientReader limits silence, and not the time that a large frame takes.
-type patientReader struct{ conn net.Conn }
-
-func (r patientReader) Read(p []byte) (int, error) {
-	_ = r.conn.SetReadDeadline(time.Now().Add(silenceLimit))
-	return r.conn.Read(p)
 }

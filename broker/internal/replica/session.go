@@ -75,7 +75,7 @@ func (r *Replicator) serveFollower(ctx context.Context, from int32, conn net.Con
 
 // takeFetches returns an error only for what a sound follower never sends.
 func (s *session) takeFetches(conn net.Conn) error {
-	in := bufio.NewReaderSize(patientReader{conn}, readBufferBytes)
+	in := bufio.NewReaderSize(peer.LimitSilence(conn, silenceLimit), readBufferBytes)
 	var frame []byte
 	var fetches []fetch
 	for {

@@ -1,6 +1,7 @@
 package seglog
 
 import (
+	"math"
 	"path"
 
 	"github.com/brokerlab/brokerlab/broker/internal/vfs"
@@ -44,7 +45,7 @@ func (l *Log) Destroy() {
 	disk := l.options.Files.FS()
 	l.warnUnremoved(disk.Remove(path.Join(l.dir, checkpointName)))
 	l.warnUnremoved(disk.Remove(path.Join(l.dir, checkpointName+vfs.TempSuffix)))
-	l.DropSetAside()
+	l.DropSetAside(math.MaxInt64)
 	for _, p := range l.aborted.pages {
 		l.warnUnremoved(disk.Remove(l.fileName(p.lastMarker, abortedSuffix)))
 	}

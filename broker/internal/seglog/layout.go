@@ -142,7 +142,7 @@ func (l *Log) sweep(files layout) (segments []segmentID, err error) {
 		case suffix == segmentSuffix && files.includes(id):
 			segments = append(segments, id)
 		case suffix == segmentSuffix+setAsideSuffix:
-			l.hasSetAside.Store(true)
+			l.options.Logger.Warn("a damaged segment was set aside; delete it once the partition is whole", "file", name)
 		case suffix == indexSuffix && files.includes(id), needed[name]:
 		case slices.Contains([]string{segmentSuffix, indexSuffix, abortedSuffix, abortedSuffix + vfs.TempSuffix}, suffix):
 			leftOver = append(leftOver, name)

@@ -48,10 +48,9 @@ type Log struct {
 	start, end, synced atomic.Int64
 	firstUnstable      atomic.Int64
 	snapshotTaken      atomic.Bool
-	hasSetAside        atomic.Bool
 
 	segments       []*segment // oldest first; none before the first append
-	obsolete       []*segment // whose files that spans may still keep on disk; guarded by upkeepMu
+	obsolete       []*segment // removed, but spans may still keep their files on disk; guarded by upkeepMu
 	producers      producer.Table
 	epochs         epochHistory
 	aborted        abortIndex

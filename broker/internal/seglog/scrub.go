@@ -6,7 +6,9 @@ import (
 	"io"
 	"math"
 	"path"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -35,6 +37,9 @@ func (l *Log) Scrub(from int64) (next, bytes int64, err error) {
 	}
 	if l.countCuts() != cuts || errors.Is(err, kerr.OffsetOutOfRange) || l.start.Load() > from {
 		return from, 0, nil // What was read is no longer the log.
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EIO) {
+		err = fmt.Errorf("%s at offset %d: %w: %w", l.dir, next, batch.ErrDamaged, err)
 	}
 	return next, slice.Span.Len(), err
 }
@@ -84,7 +89,6 @@ func (l *Log) SetAside() error {
 	l.upkeepMu.Lock()
 	defer l.upkeepMu.Unlock()
 	l.settingAside = true
-	l.hasSetAside.Store(true)
 	defer func() { l.settingAside = false }()
 	return l.reset(l.start.Load())
 }
@@ -97,20 +101,20 @@ func (l *Log) discard(name string) error {
 	return l.options.Files.FS().Remove(name)
 }
 
-// HasSetAside reports whether there are files that SetAside kept.
-func (l *Log) HasSetAside() bool { return l.hasSetAside.Load() }
-
-// DropSetAside removes them.
-func (l *Log) DropSetAside() {
-	if !l.hasSetAside.Swap(false) {
-		return
-	}
+// DropSetAside removes the files that SetAside kept, as far as their records end by an offset.
+func (l *Log) DropSetAside(below int64) {
 	disk := l.options.Files.FS()
 	names, err := disk.List(l.dir)
 	l.warnUnremoved(err)
-	for _, name := range names {
-		if strings.HasSuffix(name, setAsideSuffix) {
+	end := int64(math.MaxInt64)
+	for _, name := range slices.Backward(names) {
+		id, suffix := parseFileName(name)
+		if suffix != segmentSuffix+setAsideSuffix {
+			continue
+		}
+		if end <= below {
 			l.warnUnremoved(disk.Remove(path.Join(l.dir, name)))
 		}
+		end = id.base
 	}
 }

@@ -116,5 +116,7 @@ func (n *Node) ForTopic(overrides map[string]string) (Topic, error) {
 	return resolved.TopicDefaults, resolved.TopicDefaults.check()
 }
 
-// Millis converts a setting in milliseconds.
-func Millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
+// Millis converts a setting in milliseconds. One that stands for never becomes some centuries.
+func Millis(n int64) time.Duration {
+	return time.Duration(min(n, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
+}

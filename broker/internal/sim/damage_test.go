@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -122,17 +123,43 @@ func TestADamagedReplicaKeepsItsRecordsWhileNoOtherIsInSync(t *testing.T) {
 	})
 }
 
-func TestWhatIsSetAsideStaysUntilTheReplicaIsWhole(t *testing.T) {
+func TestWhatIsSetAsideStaysIfTheLeaderGoesBeforeTheReplicaIsWhole(t *testing.T) {
 	scriptOn(t, 5, map[string]string{"segment.bytes": "1024", "log.scrub.interval.ms": "2000"}, func(t *testing.T, c *cluster) {
 		values := c.writeSeveralSegments()
 		segments := len(c.filesOf(2, ".log"))
-		heal := c.starve(2)
 		c.flip(2, recordByte)
+		killLeader := sync.OnceFunc(func() { c.kill(1) })
+		c.disks[2].Intercept(func(op vfs.Op, name string) error {
+			if op == vfs.OpRename && strings.Contains(name, ".log") {
+				killLeader()
+			}
+			return nil
+		})
 		time.Sleep(patience)
+		c.start(1)
+		c.wantEverywhere(values...)
 		if kept := c.filesOf(2, ".damaged"); len(kept) != segments {
 			t.Errorf("of %d segments it keeps %v", segments, kept)
 		}
-		heal()
+	})
+}
+
+func TestNoReplicaDropsItsRecordsForThoseOfADamagedLeader(t *testing.T) {
+	scriptOn(t, 5, map[string]string{"segment.bytes": "1024"}, func(t *testing.T, c *cluster) {
+		values := c.writeSeveralSegments()
+		c.kill(3)
+		_ = c.stop(2)
+		c.flip(1, recordByte)
+		c.flip(2, recordByte)
+		c.start(2)
+		time.Sleep(patience)
+		if c.count(damageFound) != 2 {
+			t.Error("the leader did not look at its own log")
+		}
+		c.wantTaken(setAside, 0)
+		c.start(3)
+		time.Sleep(patience)
 		c.wantEverywhere(values...)
+		c.wantTaken(setAside, 2)
 	})
 }

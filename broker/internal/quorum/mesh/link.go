@@ -31,7 +31,7 @@ type link struct {
 }
 
 func newLink(conn net.Conn, end context.CancelFunc) *link {
-	return &link{conn: conn, reader: bufio.NewReader(impatientReader{conn}), end: end, queue: make(chan []byte, maxQueuedMessages)}
+	return &link{conn: conn, reader: bufio.NewReader(peer.LimitSilence(conn, silenceLimit)), end: end, queue: make(chan []byte, maxQueuedMessages)}
 }
 
 // greet reports whether the other end is of the same cluster.
@@ -81,14 +81,4 @@ func (l *link) read() ([]byte, error) {
 			return message, err
 		}
 	}
-}
-
-// impatientReader limits the wait for each byte, so that a large message may take as long as it needs.
-type impatientReader struct{ conn net.Conn }
-
-func (r impatientReader) Read(p []byte) (int, error) {
-	if err := r.conn.SetReadDeadline(time.Now().Add(silenceLimit)); err != nil {
-		return 0, err
-	}
-	return r.conn.Read(p)
 }
