@@ -4,7 +4,8 @@
 // One small core serves logs, queues and pub/sub: a Driver provisions
 // destinations, a Producer sends to them and a Consumer receives from them.
 // What only some systems can do is an optional interface, found by type
-// assertion: Log, Queues, Groups, Transactions and Guest on a Driver, and Settler on a Consumer.
+// assertion: Log, SharedLog, Queues, Groups, Placer, Transactions, Bundler
+// and Guest on a Driver, and Settler on a Consumer.
 //
 // The helpers are Loop, Sender, Retry and Deduplicator. They know only the
 // contract's interfaces, so wrapping one shows every step that they take.
@@ -28,7 +29,7 @@ type Driver interface {
 	// Consumer returns a consumer that shares no state with any other. Under
 	// PatternPubSub it is owed what is sent from then on.
 	Consumer(context.Context, Subscription) (Consumer, error)
-	// Observe says what the driver has noticed since Provision.
+	// Observe says what the driver has noticed since Provision, even beside an error.
 	Observe(context.Context) (Observations, error)
 	// Teardown deletes what Provision created, even if that failed midway, and nothing else.
 	Teardown(context.Context) error
@@ -98,7 +99,7 @@ type Subscription struct {
 	// Name is shared by consumers that divide the messages among themselves.
 	// Every name gets every message. Outside PatternLog it is one of Spec.Subscriptions.
 	Name string
-	// From lists this consumer's partitions and where to start in each. A
+	// From lists this consumer's partitions, at least one, and where to start in each. A
 	// destination without partitions has the one, numbered 0, and a system that
 	// cannot replay ignores the offset. Under PatternQueue only the destinations
 	// count: consumers of one name compete for all their partitions.

@@ -105,7 +105,8 @@ func (m Message) copyInto(space []byte) Message {
 		b, space = space[:n:n], space[n:]
 		return b
 	}
-	kept := Message{Destination: m.Destination, Key: keep(m.Key), Value: keep(m.Value), ID: m.ID, Priority: m.Priority}
+	kept := m
+	kept.Key, kept.Value, kept.Headers = keep(m.Key), keep(m.Value), nil
 	for _, h := range m.Headers {
 		kept.Headers = append(kept.Headers, Header{Key: h.Key, Value: keep(h.Value)})
 	}

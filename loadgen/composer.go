@@ -4,7 +4,9 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/internal/shape"
+	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
 )
 
 // composer makes one sender's bodies where they differ in size.
@@ -75,4 +77,50 @@ func (c *composer) resize(old []byte, size int) []byte {
 	value := c.spare[class][last]
 	c.spare[class] = c.spare[class][:last]
 	return value[:size]
+}
+
+// keyFor returns a key's number, or 0 for none.
+func (s *sender) keyFor(round uint64, role int) uint64 {
+	switch keys := uint64(s.workload.Keys); {
+	case keys == 0:
+		return 0
+	case s.zipf != nil:
+		return s.zipf.Draw(s.keys)
+	case s.workload.RandomKeys:
+		return 1 + s.keys.Uint64N(keys)
+	default:
+		return 1 + (round+uint64(role))%keys
+	}
+}
+
+func (s *sender) compose(slot *slot, m *client.Message, round uint64, role int) {
+	if inputs := s.payloads.inputs; inputs != nil {
+		keyNumber := s.keyFor(round, role)
+		inputs.add(slot.id, keyNumber, slot.due)
+		input := inputs.message(slot.value, slot.id, keyNumber)
+		slot.key, slot.value, m.Headers = input.Key, input.Value, input.Headers
+	} else if pipeline := s.workload.Pipeline; pipeline != nil {
+		transfer := bank.NewTransfer(slot.id, pipeline.Accounts, s.keys)
+		if s.workload.replays() {
+			slot.key = appendKey(slot.key[:0], accountKey(transfer.From))
+		}
+		s.fill(slot, round, role)
+		transfer.Put(slot.value[stampBytes:])
+		seal(slot.value, slot.key)
+	} else {
+		if keyNumber := s.keyFor(round, role); keyNumber != 0 {
+			slot.key = appendKey(slot.key[:0], keyNumber)
+		}
+		s.fill(slot, round, role)
+	}
+	m.Key, m.Value = slot.key, slot.value
+}
+
+func (s *sender) fill(slot *slot, round uint64, role int) {
+	if s.composer == nil {
+		s.payloads.fill(slot.value, slot.key, slot.id, slot.due)
+		return
+	}
+	slot.value = s.composer.compose(slot.value, round*uint64(s.share.total)+uint64(role))
+	s.payloads.stamp(slot.value, slot.key, slot.id, slot.due)
 }

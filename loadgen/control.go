@@ -13,9 +13,9 @@ import (
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
-// ErrDrained is returned for a fault that was asked for, and had not bitten
+// errDrained is returned for a fault that was asked for, and had not bitten
 // when the consumers finished.
-var ErrDrained = errors.New("the load had drained")
+var errDrained = errors.New("the load had drained")
 
 // The methods in this file may be called from any goroutine, until Finish
 // returns. Subscriptions are numbered from 1, and a pipeline's stages are its
@@ -72,7 +72,7 @@ func (g *Generator) ReviveZombie(ctx context.Context, subscription int) (fenced 
 	began := g.clock.now()
 	fenced, tried := <-answer
 	if !tried {
-		return false, ErrDrained
+		return false, errDrained
 	}
 	if g.counts.zombies.Add(1); fenced {
 		g.counts.fenced.Add(1)
@@ -86,7 +86,7 @@ func ask[T any](ctx context.Context, c *consumerGroup, requests chan<- T, reques
 	case requests <- request:
 		return nil
 	case <-c.staying.Done():
-		return ErrDrained
+		return errDrained
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -130,7 +130,7 @@ func (c *consumerGroup) grow(ctx context.Context) error {
 	before, _ := c.state()
 	s := c.addSeat()
 	if s == nil {
-		return ErrDrained
+		return errDrained
 	}
 	return c.awaitRebalance(ctx, began, before, fmt.Sprintf("%v joined %v", s, c.sub.id))
 }
@@ -142,7 +142,7 @@ func (c *consumerGroup) awaitRebalance(ctx context.Context, began time.Duration,
 			return nil
 		}
 		if c.staying.Err() != nil {
-			return ErrDrained
+			return errDrained
 		}
 		if !retry.Pause(ctx, pollEvery) {
 			return ctx.Err()

@@ -90,7 +90,7 @@ func (g *Generator) drain(ctx context.Context) (ends []history.Position, caughtU
 	return ends, caughtUp, err
 }
 
-// Clients close side by side, since each may wait a moment for a dead broker.
+// retire closes the receivers and these subscriptions' consumers, side by side.
 func (g *Generator) retire(subscriptions ...*subscription) {
 	g.receiving.stop()
 	var closing sync.WaitGroup

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -63,7 +64,7 @@ type item struct {
 func newMemoryQueue(w Workload, l lies) *memoryQueue {
 	m := &memoryQueue{memoryLog: newMemoryLog(w), lies: l, queue: w.Queue, changed: make(chan struct{}), lines: map[string]*line{}}
 	if m.queue.Prefetch == 0 {
-		m.queue.Prefetch = defaultPrefetch
+		m.queue.Prefetch = queuedefault.Prefetch
 	}
 	for _, name := range w.SubscriptionNames() {
 		m.lines[name] = &line{}

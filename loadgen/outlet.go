@@ -12,6 +12,7 @@ import (
 type outlet struct {
 	client.Producer
 	clock    *clock
+	payloads *payloads
 	workload *Workload
 	debts    *debts
 	done     client.Completion
@@ -28,7 +29,7 @@ type outlet struct {
 }
 
 func (g *Generator) newOutlet(done client.Completion) *outlet {
-	return &outlet{clock: g.clock, workload: &g.workload, debts: g.debts, done: done, number: g.newProducerNumber(), events: g.history.NewProcess()}
+	return &outlet{clock: g.clock, payloads: g.payloads, workload: &g.workload, debts: g.debts, done: done, number: g.newProducerNumber(), events: g.history.NewProcess()}
 }
 
 func (w *worker) openOutlet(ctx context.Context, done client.Completion) (_ client.Producer, err error) {
@@ -52,7 +53,7 @@ func (o *outlet) Send(token uint32, m client.Message) {
 	o.sends[token] = e
 	o.events.Record(&e)
 	o.mu.Unlock()
-	m.ID = uint64(id) + 1
+	m.ID = o.payloads.brokerID(id)
 	o.Producer.Send(token, m)
 }
 

@@ -90,6 +90,9 @@ func (p *payloads) stamp(value, key []byte, id history.MessageID, due time.Durat
 	seal(value, key)
 }
 
+// brokerID is for a system that drops repeats by their id. The tag keeps it from taking this for an earlier run's message.
+func (p *payloads) brokerID(id history.MessageID) uint64 { return (uint64(id) + 1) ^ uint64(p.tag)<<32 }
+
 func seal(value, key []byte) { binary.LittleEndian.PutUint32(value, checksum(value, key)) }
 
 // restamp makes a copy of a message into a new one, which was due when the first was.

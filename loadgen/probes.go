@@ -18,8 +18,8 @@ const (
 	maxProbes                          = 1 << 20
 )
 
-// ErrNotConsuming is wrapped by the error of a Service that gave no output in time.
-var ErrNotConsuming = errors.New("the application never started consuming")
+// errNotConsuming is wrapped by the error of a Service that gave no output in time.
+var errNotConsuming = errors.New("the application never started consuming")
 
 // prober asks a service whether it reads every partition that the load will use.
 // One that begins at the end of a log would otherwise seem to lose the first inputs.
@@ -125,12 +125,12 @@ func (p *prober) explain() error {
 	silent, unidentified := len(p.silent()), p.outputs.unidentified.Load()
 	switch {
 	case silent < len(p.probes):
-		return fmt.Errorf("%w from %d of its %d partitions, within %v", ErrNotConsuming, silent, len(p.probes), p.StartTimeout)
+		return fmt.Errorf("%w from %d of its %d partitions, within %v", errNotConsuming, silent, len(p.probes), p.StartTimeout)
 	case unidentified > 0 && p.OutputFile != "":
 		return fmt.Errorf("the application wrote %d lines within %v, and none has an input's id", unidentified, p.StartTimeout)
 	case unidentified > 0:
 		return fmt.Errorf("the application's output got %d messages within %v, and none has an input's id in %s; carry the id through, or set application.output_id",
 			unidentified, p.StartTimeout, p.Output)
 	}
-	return fmt.Errorf("%w: %d inputs gave no output within %v", ErrNotConsuming, p.sent, p.StartTimeout)
+	return fmt.Errorf("%w: %d inputs gave no output within %v", errNotConsuming, p.sent, p.StartTimeout)
 }

@@ -37,7 +37,7 @@ func (g *Generator) CrashProducer(ctx context.Context, down time.Duration) error
 		g.recordFault(g.clock.now(), fmt.Sprintf("producer %d crashed", i+1), history.ProducerCrash)
 		return nil
 	case <-g.loading.Done():
-		return ErrDrained
+		return errDrained
 	case <-ctx.Done():
 		s.crash.CompareAndSwap(request, nil)
 		return ctx.Err()

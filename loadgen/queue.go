@@ -8,14 +8,9 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/tasks"
-)
-
-// What the driver contract means by zero.
-const (
-	defaultPrefetch = 256
-	defaultAckWait  = 10 * time.Second
 )
 
 // Tasks is what a queue's workers do with a message. The zero value takes no time and never fails.
@@ -38,7 +33,7 @@ func (w *Workload) mix() tasks.Mix {
 	return tasks.Mix{Seed: w.Seed, Priorities: uint32(w.Queue.MaxPriority) + 1, Slow: t.Slow, Failing: t.Failing, Poison: t.Poison}
 }
 
-func (w *Workload) ackWait() time.Duration { return cmp.Or(w.Queue.AckWait, defaultAckWait) }
+func (w *Workload) ackWait() time.Duration { return cmp.Or(w.Queue.AckWait, queuedefault.AckWait) }
 
 // SubscriptionNames lists those to provision, for a queue or pub/sub.
 func (w Workload) SubscriptionNames() (names []string) {

@@ -12,7 +12,6 @@ import (
 	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/internal/shape"
 	"github.com/brokerlab/brokerlab/linearizability/history"
-	"github.com/brokerlab/brokerlab/loadgen/internal/bank"
 	"github.com/brokerlab/brokerlab/loadgen/internal/tasks"
 )
 
@@ -173,26 +172,12 @@ func (s *sender) flushLags() {
 	s.lags = s.lags[:0]
 }
 
-// keyFor returns a key's number, or 0 for none.
-func (s *sender) keyFor(round uint64, role int) uint64 {
-	switch keys := uint64(s.workload.Keys); {
-	case keys == 0:
-		return 0
-	case s.zipf != nil:
-		return s.zipf.Draw(s.keys)
-	case s.workload.RandomKeys:
-		return 1 + s.keys.Uint64N(keys)
-	default:
-		return 1 + (round+uint64(role))%keys
-	}
-}
-
 // send reports false if the message would pass the ceiling on bytes.
 func (s *sender) send(round uint64, role int, due, now time.Duration) (valueBytes int, sent bool) {
 	slot := s.spare[len(s.spare)-1]
 	id, priority := s.mix.Identify(s.id, s.sequence)
 	slot.id, slot.due, slot.began = id, due, now
-	m := client.Message{Destination: int32(role % s.workload.Topics), ID: uint64(id) + 1, Priority: priority, Time: s.clock.wall(now)}
+	m := client.Message{Destination: int32(role % s.workload.Topics), ID: s.payloads.brokerID(id), Priority: priority, Time: s.clock.wall(now)}
 	s.compose(slot, &m, round, role)
 	if !s.budget.spend(len(m.Key) + len(m.Value)) {
 		return 0, false
@@ -206,38 +191,6 @@ func (s *sender) send(round uint64, role int, due, now time.Duration) (valueByte
 	s.sends.Record(&e)
 	s.producer.Send(slot.token, m)
 	return len(m.Value), true
-}
-
-func (s *sender) compose(slot *slot, m *client.Message, round uint64, role int) {
-	if inputs := s.payloads.inputs; inputs != nil {
-		keyNumber := s.keyFor(round, role)
-		inputs.add(slot.id, keyNumber, slot.due)
-		input := inputs.message(slot.value, slot.id, keyNumber)
-		slot.key, slot.value, m.Headers = input.Key, input.Value, input.Headers
-	} else if pipeline := s.workload.Pipeline; pipeline != nil {
-		transfer := bank.NewTransfer(slot.id, pipeline.Accounts, s.keys)
-		if s.workload.replays() {
-			slot.key = appendKey(slot.key[:0], accountKey(transfer.From))
-		}
-		s.fill(slot, round, role)
-		transfer.Put(slot.value[stampBytes:])
-		seal(slot.value, slot.key)
-	} else {
-		if keyNumber := s.keyFor(round, role); keyNumber != 0 {
-			slot.key = appendKey(slot.key[:0], keyNumber)
-		}
-		s.fill(slot, round, role)
-	}
-	m.Key, m.Value = slot.key, slot.value
-}
-
-func (s *sender) fill(slot *slot, round uint64, role int) {
-	if s.composer == nil {
-		s.payloads.fill(slot.value, slot.key, slot.id, slot.due)
-		return
-	}
-	slot.value = s.composer.compose(slot.value, round*uint64(s.share.total)+uint64(role))
-	s.payloads.stamp(slot.value, slot.key, slot.id, slot.due)
 }
 
 // prepare gets a spare slot, and the ceiling's leave and a transaction if need be, or reports that the context ended first.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 	"github.com/brokerlab/brokerlab/loadgen/internal/tasks"
@@ -55,7 +56,7 @@ func (w *worker) runAtDesk() {
 
 func (t *taker) open() (err error) {
 	load := &t.g.workload
-	t.window = slices.Repeat([]time.Duration{t.g.clock.now()}, cmp.Or(load.Queue.Prefetch, defaultPrefetch))
+	t.window = slices.Repeat([]time.Duration{t.g.clock.now()}, cmp.Or(load.Queue.Prefetch, queuedefault.Prefetch))
 	if t.consumer, err = t.g.driver.Consumer(t.seat.staying, t.desk.Subscription); err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/chaos/testbed"
@@ -59,6 +61,20 @@ accounts {team {jetstream: enabled, users: [
 `, address, t.TempDir(), certs.Cert, certs.Key, certs.CA, password)))
 	as := testLogin(t, "nats+tls://"+address, certs)
 	brokerlab(t, password, "run", as("keeper")...).want(exitCouldNotRun, "keeper lacks publish on $JS.API.STREAM.DELETE.brokerlab-")
+
+	// The second run comes within the stream's window for duplicates.
+	conn, err := nats.Connect("tls://"+address, nats.UserInfo("admin", password), nats.RootCAs(certs.CA), nats.ClientCert(certs.Cert, certs.Key))
+	must(t, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	must(t, err)
+	for name, storage := range map[string]jetstream.StorageType{"fleeting": jetstream.MemoryStorage, "lasting": jetstream.FileStorage} {
+		_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: name, Subjects: []string{name}, Storage: storage})
+		must(t, err)
+	}
+	for range 2 {
+		brokerlab(t, password, "run", as("admin", "--topic", "fleeting,lasting")...).want(0, "kept in memory")
+	}
 }
 
 func TestRabbitMQ(t *testing.T) {

@@ -43,28 +43,42 @@ type Recorder struct {
 
 	mu    sync.Mutex
 	lines []line
+	// lanes has a partition for each key, since the checker expects order within a partition.
+	lanes map[string]int
 }
 
 // line is one of the history's JSON Lines.
 type line struct {
-	Type    string  `json:"type"`
-	Time    float64 `json:"time"`
-	Process string  `json:"process,omitempty"`
-	Message string  `json:"msg,omitempty"`
-	Key     string  `json:"key,omitempty"`
-	Outcome string  `json:"outcome,omitempty"`
+	Type      string  `json:"type"`
+	Time      float64 `json:"time"`
+	Process   string  `json:"process,omitempty"`
+	Message   string  `json:"msg,omitempty"`
+	Key       string  `json:"key,omitempty"`
+	Partition int     `json:"partition,omitempty"`
+	Outcome   string  `json:"outcome,omitempty"`
 }
 
 // New begins a history that is judged by this delivery mode.
 func New(delivery history.Delivery) *Recorder {
-	return &Recorder{delivery: delivery, start: time.Now()}
+	return &Recorder{delivery: delivery, start: time.Now(), lanes: map[string]int{}}
 }
 
 func (r *Recorder) record(l line) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if l.Type == "send" {
+		l.Partition = r.laneOf(l.Key)
+	}
 	l.Time = time.Since(r.start).Seconds()
 	r.lines = append(r.lines, l)
+}
+
+// laneOf needs mu. A message without a key is in no order with any other.
+func (r *Recorder) laneOf(key string) int {
+	if _, known := r.lanes[key]; !known || key == "" {
+		r.lanes[key] = len(r.lines)
+	}
+	return r.lanes[key]
 }
 
 // Send comes just before a message is handed to the client, and done when the

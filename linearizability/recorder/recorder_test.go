@@ -71,6 +71,19 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestOrderIsOwedOnlyWithinAKey(t *testing.T) {
+	for keys, want := range map[[2]string]linearizability.Verdict{{"x", "y"}: linearizability.Pass, {"", ""}: linearizability.Pass, {"x", "x"}: linearizability.Fail} {
+		r := New(history.AtLeastOnce)
+		r.Send("web", Message{ID: "a", Key: keys[0]})(nil)
+		r.Send("web", Message{ID: "b", Key: keys[1]})(nil)
+		r.Received("1", "b")
+		r.Received("1", "a")
+		if report, err := r.Check(t.Context()); err != nil || report.Verdict != want {
+			t.Errorf("with the keys %q: %v, %v", keys, report, err)
+		}
+	}
+}
+
 type listener struct {
 	testing.TB
 	heard string

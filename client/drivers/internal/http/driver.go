@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -47,7 +47,7 @@ func (d *driver) Provision(_ context.Context, spec client.Spec) (client.Deployme
 			return client.Deployment{}, unsupportedError(fmt.Sprintf("http has one setting, %s, from 1 to %d, and not %s=%s", callsSetting, maxCalls, name, value))
 		}
 	}
-	q.Prefetch, q.AckWait = cmp.Or(q.Prefetch, 256), cmp.Or(q.AckWait, 10*time.Second)
+	q.Prefetch, q.AckWait = cmp.Or(q.Prefetch, queuedefault.Prefetch), cmp.Or(q.AckWait, queuedefault.AckWait)
 	q.AutoAck = q.AutoAck || spec.Pattern == client.PatternPubSub
 	d.spec = spec
 	for _, name := range spec.Subscriptions {

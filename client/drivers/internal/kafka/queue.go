@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"sync/atomic"
-	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -26,7 +26,7 @@ type queue struct {
 // layOutQueues adds the queues' topics and groups to the spec, behind what the caller can name.
 func (d *driver) layOutQueues() {
 	q := &d.spec.Queue
-	q.Prefetch, q.AckWait = cmp.Or(q.Prefetch, 256), cmp.Or(q.AckWait, 10*time.Second)
+	q.Prefetch, q.AckWait = cmp.Or(q.Prefetch, queuedefault.Prefetch), cmp.Or(q.AckWait, queuedefault.AckWait)
 	own := slices.Clip(d.spec.Destinations)
 	d.spec.Destinations, d.spec.Groups, d.queues = own, nil, map[string]*queue{}
 	addTopics := func(suffix string) int32 {

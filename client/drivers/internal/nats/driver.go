@@ -156,14 +156,15 @@ func (d *driver) consumer(ctx context.Context, open func(*nats.Conn) (client.Con
 }
 
 func (d *driver) Observe(ctx context.Context) (seen client.Observations, err error) {
-	if err := persist(ctx, d.conn.FlushWithContext); err != nil {
-		return seen, fmt.Errorf("NATS does not answer: %w", err)
-	}
+	err = persist(ctx, d.conn.FlushWithContext)
 	if d.resent.Load() {
 		seen.Faults = append(seen.Faults, history.Resend)
 	}
 	if d.disconnected.Load() {
 		seen.Faults = append(seen.Faults, history.NetworkFault)
+	}
+	if err != nil {
+		return seen, fmt.Errorf("NATS does not answer: %w", err)
 	}
 	for i, leader := range d.leaders {
 		info, err := d.streamInfo(ctx, d.spec.Destinations[i])

@@ -83,6 +83,18 @@ func corePromise() history.Promise {
 	return p
 }
 
+// weaker returns settings that promise only what both do.
+func weaker(a, b jetstream.StreamConfig) jetstream.StreamConfig {
+	if b.Storage == jetstream.MemoryStorage {
+		a.Storage = b.Storage
+	}
+	a.Replicas, a.Duplicates = min(a.Replicas, b.Replicas), min(a.Duplicates, b.Duplicates)
+	// Of a limit it only counts that there is one.
+	a.MaxAge, a.MaxMsgs, a.MaxBytes = max(a.MaxAge, b.MaxAge), max(a.MaxMsgs, b.MaxMsgs), max(a.MaxBytes, b.MaxBytes)
+	a.MaxMsgsPerSubject = max(a.MaxMsgsPerSubject, b.MaxMsgsPerSubject)
+	return a
+}
+
 func streamPromise(spec client.Spec, stream jetstream.StreamConfig, syncing syncing) history.Promise {
 	p := history.Promise{Retention: stream.MaxAge > 0 || spec.Existing && max(stream.MaxMsgs, stream.MaxBytes, stream.MaxMsgsPerSubject) > 0}
 	where := "one server"

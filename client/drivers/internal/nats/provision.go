@@ -8,16 +8,14 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 )
 
 const (
-	defaultPrefetch = 256
-	defaultAckWait  = 10 * time.Second
 	// headerBytes is room for the key and the id, which travel as headers.
 	headerBytes = 512
 )
@@ -69,7 +67,7 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 	if most := d.conn.MaxPayload() - headerBytes; int64(spec.MaxMessageBytes) > most {
 		return client.Deployment{}, unsupported("this server's max_payload leaves room for %d bytes, and messages have %d", most, spec.MaxMessageBytes)
 	}
-	spec.Queue.Prefetch, spec.Queue.AckWait = cmp.Or(spec.Queue.Prefetch, defaultPrefetch), cmp.Or(spec.Queue.AckWait, defaultAckWait)
+	spec.Queue.Prefetch, spec.Queue.AckWait = cmp.Or(spec.Queue.Prefetch, queuedefault.Prefetch), cmp.Or(spec.Queue.AckWait, queuedefault.AckWait)
 	d.spec = spec
 	deployment := client.Deployment{Nodes: max(len(d.servers), len(d.conn.DiscoveredServers())), Partitions: 1, Replicas: 1, Library: "github.com/nats-io/nats.go"}
 	deployment.Settings = []client.Setting{{Group: "broker", Name: "version", Value: d.conn.ConnectedServerVersion()}}
@@ -90,14 +88,19 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 	if spec.Existing {
 		obtain = d.findStream
 	}
-	for _, name := range spec.Destinations {
+	var weakest jetstream.StreamConfig
+	for i, name := range spec.Destinations {
 		config.Name, config.Subjects = name, []string{name}
 		info, err := obtain(ctx, config)
 		if err != nil {
 			return deployment, err
 		}
 		d.leaders = append(d.leaders, leaderOf(info))
-		describe(&deployment, spec, info.Config, syncing)
+		if i == 0 {
+			weakest = info.Config
+		}
+		weakest = weaker(weakest, info.Config)
+		describe(&deployment, spec, weakest, syncing)
 	}
 	if spec.Pattern == client.PatternQueue {
 		if err := d.createSubscriptions(ctx, config); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/client/drivers/internal/drivertest"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 )
 
 func BenchmarkAgainstBareLoop(b *testing.B) {
@@ -43,7 +44,7 @@ func bareLoop(address string, load drivertest.Load) (loop drivertest.Loop, err e
 	if load.Spec.Pattern == client.PatternQueue {
 		queue, key, arguments = queueName(exchange, load.Spec.Subscriptions[0]), "", nil
 	}
-	if err := errors.Join(out.Confirm(false), in.Qos(defaultPrefetch, 0, false)); err != nil {
+	if err := errors.Join(out.Confirm(false), in.Qos(queuedefault.Prefetch, 0, false)); err != nil {
 		return loop, err
 	}
 	confirms := out.NotifyPublish(make(chan amqp.Confirmation, load.Window))
@@ -68,7 +69,7 @@ func bareLoop(address string, load drivertest.Load) (loop drivertest.Loop, err e
 			if !open {
 				return amqp.ErrClosed
 			}
-			if n%(defaultPrefetch/4) == 0 || n == load.Messages {
+			if n%(queuedefault.Prefetch/4) == 0 || n == load.Messages {
 				if err := d.Ack(true); err != nil {
 					return err
 				}

@@ -13,6 +13,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 )
 
 // The types of queue.
@@ -23,8 +24,7 @@ const (
 )
 
 const (
-	defaultPrefetch = 256
-	maxPrefetch     = math.MaxUint16
+	maxPrefetch = math.MaxUint16
 	// maxName is what AMQP can carry, less room for the suffixes that the driver adds.
 	maxName = 255 - 16
 )
@@ -162,7 +162,7 @@ func (l *layout) checkType() error {
 
 func (l *layout) confirms() bool { return l.Acks != client.AcksNone }
 
-func (l *layout) prefetch() int { return cmp.Or(l.Queue.Prefetch, defaultPrefetch) }
+func (l *layout) prefetch() int { return cmp.Or(l.Queue.Prefetch, queuedefault.Prefetch) }
 
 // countsDeliveries says that the driver must, since a classic queue has no delivery limit.
 func (l *layout) countsDeliveries() bool { return l.queueType == classic && l.Queue.MaxDeliveries > 0 }

@@ -25,6 +25,8 @@ func (l *layout) promise(q rabbitinfo.Queue) history.Promise {
 		say("The queue drops messages that pass one of its limits.")
 	}
 	if p.Retention = expires(q); p.Retention {
+		// Only a log has a start by which to tell what has expired.
+		p.NoLoss.Waived = p.NoLoss.Waived || l.Pattern != client.PatternLog
 		say("Old messages are dropped.")
 	}
 	say("No message is sent twice: one that was unconfirmed when its connection was lost has an unknown outcome.")

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -16,7 +17,7 @@ type receiver struct {
 	trouble error
 }
 
-func newReceiver() *receiver { return &receiver{incoming: make(chan arrival, defaultPrefetch)} }
+func newReceiver() *receiver { return &receiver{incoming: make(chan arrival, queuedefault.Prefetch)} }
 
 // add starts c, at the node given if it can. If that fails it closes the receiver.
 func (r *receiver) add(ctx context.Context, c *consumer, node int) error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -74,7 +75,7 @@ func (d *driver) reader(ctx context.Context, from []history.Position) (client.Co
 		if sources == nil {
 			continue
 		}
-		if err := r.add(ctx, &consumer{driver: d, sources: sources, settling: onReceipt, prefetch: defaultPrefetch}, node); err != nil {
+		if err := r.add(ctx, &consumer{driver: d, sources: sources, settling: onReceipt, prefetch: queuedefault.Prefetch}, node); err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +116,7 @@ func (d *driver) subscriber(ctx context.Context, subscription string, destinatio
 	l := &d.layout
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
-	c := &consumer{driver: d, settling: onReceipt, prefetch: defaultPrefetch}
+	c := &consumer{driver: d, settling: onReceipt, prefetch: queuedefault.Prefetch}
 	node := slices.Index(l.Subscriptions, subscription)
 	var bindings []binding
 	for _, i := range destinations {

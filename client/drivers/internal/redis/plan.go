@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/internal/queuedefault"
 )
 
 // structure is the kind of key that holds a destination.
@@ -32,7 +33,7 @@ type plan struct {
 
 func planFor(spec client.Spec, s server) (plan, error) {
 	p := plan{Spec: spec, structure: stream}
-	p.Queue.Prefetch, p.Queue.AckWait = cmp.Or(spec.Queue.Prefetch, 256), cmp.Or(spec.Queue.AckWait, 10*time.Second)
+	p.Queue.Prefetch, p.Queue.AckWait = cmp.Or(spec.Queue.Prefetch, queuedefault.Prefetch), cmp.Or(spec.Queue.AckWait, queuedefault.AckWait)
 	p.BatchBytes, p.FetchBytes = cmp.Or(spec.BatchBytes, 1<<20), cmp.Or(spec.FetchBytes, 1<<20)
 	if p.Partitions = max(1, spec.Partitions); spec.Pattern != client.PatternLog {
 		p.Partitions = 1
