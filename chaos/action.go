@@ -157,8 +157,8 @@ func (a Action) traits() traits {
 // Layer is empty for a step or an unknown action.
 func (a Action) Layer() Layer { return a.traits().layer }
 
-// Disables reports whether the action keeps its nodes out of service until it is healed.
-func (a Action) Disables() bool {
+// disables reports whether the action keeps its nodes out of service until it is healed.
+func (a Action) disables() bool {
 	return a.Layer() == ProcessLayer && a != RollingRestart || a == Isolate || a == Split || a.damages()
 }
 

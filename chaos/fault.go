@@ -108,7 +108,7 @@ func (f Fault) Validate(nodes []string) error {
 		return fmt.Errorf("%s takes no node", f.Do)
 	case f.Until != "":
 		return fmt.Errorf("%s takes no until; follow it with a %s", f.Do, WaitStep)
-	case f.Evict && !f.Do.Disables():
+	case f.Evict && !f.Do.disables():
 		return fmt.Errorf("%s takes no evict, since it leaves its nodes in service", f.Do)
 	case f.Evict && (f.Node == All || len(nodes) < 2):
 		return errors.New("evict needs a node that the fault spares, to lead")
@@ -179,4 +179,8 @@ func join[S ~string](words []S) string {
 		plain[i] = string(word)
 	}
 	return strings.Join(plain, ", ")
+}
+
+func (s Selector) isRole() bool {
+	return slices.Contains([]Selector{Leader, Follower, Followers, Controller, Coordinator, First, Second, Third}, s)
 }

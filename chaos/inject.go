@@ -10,16 +10,13 @@ import (
 	"sync"
 )
 
-// Supported says why a fault cannot be had with this cluster and these options, or returns nil.
-func Supported(f Fault, c Cluster, o Options) error {
+// supported says why a fault cannot be had with this cluster and these options, or returns nil.
+func supported(f Fault, c Cluster, o Options) error {
 	if err := f.Validate(c.Nodes()); err != nil {
 		return err
 	}
 	f = f.withDefaults()
-	byRole := func(s Selector) bool {
-		return slices.Contains([]Selector{Leader, Follower, Followers, Controller, Coordinator, First, Second, Third}, s)
-	}
-	if o.Roles == nil && (byRole(f.Node) || byRole(f.Peer) || f.Settled || f.Evict || f.Do == RollingRestart || f.Do == MoveController) {
+	if o.Roles == nil && (f.Node.isRole() || f.Peer.isRole() || f.Settled || f.Evict || f.Do == RollingRestart || f.Do == MoveController) {
 		return fmt.Errorf("%w: this %s needs to know the nodes' roles", errors.ErrUnsupported, f.Do)
 	}
 	if !able(f, c, o) {

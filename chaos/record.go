@@ -2,7 +2,6 @@ package chaos
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -57,7 +56,7 @@ func nameNodes(nodes []string, s Selector) string {
 	if len(nodes) > 1 {
 		text = "nodes " + join(nodes)
 	}
-	if slices.Contains([]Selector{Leader, Follower, Followers, Controller, Coordinator, First, Second, Third}, s) {
+	if s.isRole() {
 		text += " (" + string(s) + ")"
 	}
 	return text

@@ -67,7 +67,7 @@ func Start(ctx context.Context, c Cluster, schedule []Fault, o Options) (*Runner
 	r := &Runner{cluster: c, options: o, inForce: map[int]inForce{}, ending: make(chan struct{}), done: make(chan struct{})}
 	r.end = sync.OnceFunc(func() { close(r.ending) })
 	for i, f := range schedule {
-		if err := Supported(f, c, o); err != nil {
+		if err := supported(f, c, o); err != nil {
 			return nil, fmt.Errorf("fault %d: %w", i+1, err)
 		}
 		r.records = append(r.records, Record{Fault: f.withDefaults()})

@@ -22,7 +22,7 @@ func ValidateSchedule(schedule []Fault, nodes []string) (blame int, err error) {
 		if err := f.Validate(nodes); err != nil {
 			return i, err
 		}
-		disabling := slices.IndexFunc(lasting, func(earlier Fault) bool { return earlier.Do.Disables() })
+		disabling := slices.IndexFunc(lasting, func(earlier Fault) bool { return earlier.Do.disables() })
 		switch {
 		case !hadNodes && (f.Node == Previous || f.Peer == Previous):
 			return i, errors.New(`"previous" needs an earlier fault that strikes a node`)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
@@ -70,7 +71,7 @@ func loadComparison(dirs []string) (*comparison, error) {
 		} else if s, isStudy := d.(study); !isStudy {
 			return nil, badResult(fmt.Errorf("%s holds a conformance run; to compare targets, pass them all to one conform", dir))
 		} else if s.Kind == result.GateKind {
-			gates = append(gates, savedGate{s, format.Plain(dir)})
+			gates = append(gates, savedGate{s, inert.Line(dir)})
 		} else {
 			return nil, badResult(fmt.Errorf("%s holds the runs of brokerlab %s; name those to compare, from %s", dir, s.Kind, filepath.Join(dir, "runs")))
 		}

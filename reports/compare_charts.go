@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/reports/internal/chart"
-	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
 
 // runStyles keep a run the same in every chart, and let those that coincide show through one another.
@@ -17,7 +17,7 @@ var runStyles = []chart.Series{
 
 func runLine(runs []run, i int) chart.Series {
 	line := runStyles[i]
-	line.Name = letter(i) + " · " + format.Plain(filepath.Base(runs[i].dir))
+	line.Name = letter(i) + " · " + inert.Line(filepath.Base(runs[i].dir))
 	return line
 }
 

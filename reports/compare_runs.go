@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metric "github.com/brokerlab/brokerlab/internal/figure"
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
@@ -20,7 +21,7 @@ func compareRuns(runs []run) *comparison {
 	}
 	c.Table.Head = []string{"Run", "throughput", "publish p99", "end-to-end p50", "p99", "p99.9", "CPU a message"}
 	for i, r := range runs {
-		c.Entries = append(c.Entries, entry{letter(i), format.Plain(r.dir), r.Name + ": " + r.Subject(), r.Command, r.Outcome()})
+		c.Entries = append(c.Entries, entry{letter(i), inert.Line(r.dir), r.Name + ": " + r.Subject(), r.Command, r.Outcome()})
 		row, against := []string{letter(i)}, []string{letter(i) + " against A"}
 		for column, v := range r.comparedValues() {
 			row, against = append(row, v.text), append(against, absent)

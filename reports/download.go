@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/reports/internal/format"
 	"github.com/brokerlab/brokerlab/reports/internal/hlog"
 )
@@ -31,7 +32,7 @@ func (r run) Download() *download {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
-		return &download{Note: format.Plain(fmt.Sprintf("%s is not in this page: %v.", latencyLog, err))}
+		return &download{Note: inert.Line(fmt.Sprintf("%s is not in this page: %v.", latencyLog, err))}
 	}
 	note := format.Bytes(float64(len(log))) + ", for HdrHistogram's tools. Values are in nanoseconds."
 	if joined > 1 {

@@ -11,8 +11,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/internal/result"
-	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
 
 // ErrBadResult is wrapped by errors that are the fault of the input: a run
@@ -40,10 +40,10 @@ func load(dir string) (document, error) {
 	return loadRun(dir)
 }
 
-func badResult(err error) error { return fmt.Errorf("%w: %s", ErrBadResult, format.Plain(err.Error())) }
+func badResult(err error) error { return fmt.Errorf("%w: %s", ErrBadResult, inert.Line(err.Error())) }
 
-// Render reads result.json in runDir and writes report.html, junit.xml and, for
-// a run with load, summary.md into outDir, which it creates if need be. The HTML
+// Render reads result.json in runDir and writes report.html, junit.xml and, except
+// for the kafka conformance suite, summary.md into outDir, which it creates if need be. The HTML
 // page names the other files that runDir holds, so render after they are written.
 func Render(runDir, outDir string) error {
 	d, err := load(runDir)

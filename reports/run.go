@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"reflect"
 
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/internal/result"
-	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
 
 // run is a saved run whose text is safe to show. Its methods put the findings
@@ -71,7 +71,7 @@ func (r run) summary(color bool) string { return terminalSummary(r, color) }
 func makePlain(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.String:
-		v.SetString(format.Plain(v.String()))
+		v.SetString(inert.Line(v.String()))
 	case reflect.Pointer:
 		makePlain(v.Elem())
 	case reflect.Slice:

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/brokerlab/brokerlab/chaos"
 )
 
 func checkPause(o Options) error {
-	if !canFreeze && slices.Contains(o.Faults, chaos.Pause) {
-		return fmt.Errorf("%w: the fault pause needs Linux or macOS", errors.ErrUnsupported)
+	if fault := o.firstOf(chaos.Pause, chaos.MoveController); fault != "" && !canFreeze {
+		return fmt.Errorf("%w: the fault %s needs Linux or macOS", errors.ErrUnsupported, fault)
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func inProcess(s system, o Options) bool {
 
 func checkInProcess(s system, o Options) error {
 	// Goroutines can be neither frozen nor given a mount of their own.
-	if fault := o.firstOf(append([]chaos.Action{chaos.Pause}, failureFaults...)...); fault != "" && inProcess(s, o) {
+	if fault := o.firstOf(append([]chaos.Action{chaos.Pause, chaos.MoveController}, failureFaults...)...); fault != "" && inProcess(s, o) {
 		return fmt.Errorf("%w: the fault %s needs nodes that are processes; name the brokerlab command as the Binary", errors.ErrUnsupported, fault)
 	}
 	return nil

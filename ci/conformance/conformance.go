@@ -39,9 +39,9 @@ type Nodes interface {
 	// Nodes returns every node's name, running or not.
 	Nodes() []string
 	// Start starts a node on its old address and data, and returns once it
-	// serves. It leaves a running node alone.
+	// serves.
 	Start(ctx context.Context, node string) error
-	// Kill ends a node at once, keeping its data. It leaves a stopped node alone.
+	// Kill ends a node at once, keeping its data.
 	Kill(ctx context.Context, node string) error
 }
 

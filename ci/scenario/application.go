@@ -170,8 +170,8 @@ func (r *run) launchApplication(ctx context.Context) (err error) {
 // scrub hides the run's secrets in what other programs wrote.
 func (s *Scenario) scrub(text string) string {
 	for name, value := range s.spec.Application.Env {
-		if login.IsSecretName(name) {
-			text = login.Secret(value).Scrub(text)
+		for _, secret := range login.SecretsIn(name, value) {
+			text = secret.Scrub(text)
 		}
 	}
 	return s.spec.Target.Login.Password.Scrub(text)

@@ -32,8 +32,8 @@ func Merge(ctx context.Context, dirs []string, options Options) (Outcome, error)
 	if err != nil {
 		return Outcome{}, badinput.Mark(err)
 	}
-	// Only the rules of the verdict are needed, and this machine may not have the messages' files.
-	whole, _, err := spec.Load(spec.Source{Scenario: filepath.Join(folders[0].Dir, scenarioFile), Overrides: []spec.Override{
+	// Only the rules of the verdict are needed, and this machine may not have the messages' files or the login.
+	whole, _, err := spec.Load(spec.Source{Scenario: filepath.Join(folders[0].Dir, scenarioFile), WithoutLogin: true, Overrides: []spec.Override{
 		{Key: "workload.payload_file"}, {Key: "workload.replay_file"},
 	}})
 	if err != nil {

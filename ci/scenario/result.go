@@ -10,6 +10,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/ci/scenario/internal/spec"
 	"github.com/brokerlab/brokerlab/internal/host"
+	"github.com/brokerlab/brokerlab/internal/login"
 	"github.com/brokerlab/brokerlab/internal/result"
 	"github.com/brokerlab/brokerlab/internal/target"
 	"github.com/brokerlab/brokerlab/internal/units"
@@ -136,6 +137,11 @@ func (r *run) settings() []result.Setting {
 			if s := (result.Setting{Group: "broker", Name: name, Value: launched[name]}); !slices.Contains(settings, s) {
 				settings = append(settings, s)
 			}
+		}
+	}
+	for i, s := range settings {
+		if login.IsSecretName(s.Name) {
+			settings[i].Value = login.Hidden
 		}
 	}
 	return settings

@@ -2,10 +2,13 @@ package scenario
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +25,10 @@ func TestMain(m *testing.M) {
 	if habit := os.Getenv(habitVariable); habit != "" {
 		fmt.Println(serveWithHabit(habit))
 		os.Exit(1)
+	}
+	// The runs mostly wait, so more fit than there are cores. A -parallel flag still wins.
+	if err := flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0)))); err != nil {
+		panic(err)
 	}
 	testenv.Main(m)
 }

@@ -136,11 +136,14 @@ func load(source scenario.Source, keys, values []string) (result.Variant, *scena
 	}
 	var words []string
 	for i, key := range keys {
-		if strings.HasPrefix(key, "target") && strings.Contains(values[i], "://") {
+		switch {
+		case strings.HasPrefix(key, "target") && strings.Contains(values[i], "://"):
 			// As it was written, a URL may hold a password.
 			values[i] = outline.Target
-		} else if login.IsSecretName(key) {
+		case login.IsSecretName(key):
 			values[i] = login.Hidden
+		default:
+			values[i] = login.Shown(values[i])
 		}
 		words = append(words, strings.TrimPrefix(strings.TrimPrefix(key, "workload."), "target.")+"="+values[i])
 	}

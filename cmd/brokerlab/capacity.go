@@ -48,7 +48,7 @@ On a URL it needs that, --max-bytes or --no-ceiling.`,
 }
 
 func search(cmd *cobra.Command, plan capacity.Plan, out string) error {
-	return runStudy(cmd, out, func(ctx context.Context, o scenario.Options) (scenario.Outcome, error) {
+	return runAndSummarise(cmd, out, func(ctx context.Context, o scenario.Options) (scenario.Outcome, error) {
 		return capacity.Run(ctx, plan, o)
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/linearizability"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
@@ -82,14 +83,14 @@ func checkHistory(cmd *cobra.Command, path string, flags checkFlags) error {
 		return historyError(path, err)
 	}
 	for _, line := range slices.Concat(h.Header.Promise.Text, report.Lines()) {
-		fmt.Fprintln(cmd.OutOrStdout(), printable(line))
+		fmt.Fprintln(cmd.OutOrStdout(), inert.Line(line))
 	}
 	if flags.out != "" {
 		paths, err := report.Save(flags.out)
 		if err != nil {
 			return classify(fmt.Errorf("saving the findings: %w", err))
 		}
-		fmt.Fprintln(cmd.ErrOrStderr(), "Saved", printable(strings.Join(paths, ", ")))
+		fmt.Fprintln(cmd.ErrOrStderr(), "Saved", inert.Line(strings.Join(paths, ", ")))
 	}
 	return exitFor(report.Verdict)
 }

@@ -16,7 +16,7 @@ var flagValues = map[string][]string{
 	"acks": {"0", "1", "all"}, "arrivals": {"even", "poisson"}, "compression": {"none", "gzip", "snappy", "lz4", "zstd"},
 	"delivery": {"at-most-once", "at-least-once", "exactly-once"}, "durability": {"none", "disk", "replicated"},
 	"mechanism": {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}, "pattern": {"log", "queue", "pubsub", "pipeline"},
-	"require": {"no-loss", "no-duplicates", "order"}, "runtime": {"process", "container"},
+	"require": {"no-loss", "no-duplicates", "order", "fresh-reads"}, "runtime": {"process", "container"},
 	"shape": {"constant", "ramp", "steps", "bursts"}, "suite": {"kafka", "semantics"},
 	"target": systemNames, "baseline": systemNames, "candidate": systemNames,
 }

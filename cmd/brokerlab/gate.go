@@ -44,7 +44,7 @@ or a folder of saved results. It defaults to the scenario's target.`,
 			if err := errors.Join(err, baselineErr, candidateErr, checkGateFlags(cmd, plan)); err != nil {
 				return badInput(err)
 			}
-			return runStudy(cmd, flags.out, func(ctx context.Context, o scenario.Options) (scenario.Outcome, error) { return gate.Run(ctx, plan, o) })
+			return runAndSummarise(cmd, flags.out, func(ctx context.Context, o scenario.Options) (scenario.Outcome, error) { return gate.Run(ctx, plan, o) })
 		},
 	}
 	f := cmd.Flags()

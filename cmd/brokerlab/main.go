@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/internal/host"
+	"github.com/brokerlab/brokerlab/internal/inert"
 )
 
 func main() {
@@ -26,7 +27,7 @@ func main() {
 	exit := exitError{code: exitBadInput, err: err}
 	errors.As(err, &exit)
 	if exit.err != nil {
-		fmt.Fprintln(os.Stderr, "brokerlab:", printable(strings.Join(strings.Fields(exit.err.Error()), " ")))
+		fmt.Fprintln(os.Stderr, "brokerlab:", inert.Line(strings.Join(strings.Fields(exit.err.Error()), " ")))
 	}
 	os.Exit(exit.code)
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/brokerlab/brokerlab/ci/scenario"
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/loadgen"
 )
@@ -23,7 +24,7 @@ type statusLine struct {
 }
 
 func (s *statusLine) show(stage, line string) {
-	line = printable(line)
+	line = inert.Line(line)
 	if isTerminal(s.out) {
 		// A line that wraps cannot be redrawn.
 		if width, _, err := term.GetSize(int(s.out.Fd())); err == nil && width > 1 {
@@ -43,7 +44,7 @@ func (s *statusLine) follow(p scenario.Progress) {
 		return
 	}
 	s.clear()
-	fmt.Fprintln(s.out, printable(p.Fault))
+	fmt.Fprintln(s.out, inert.Line(p.Fault))
 }
 
 func (s *statusLine) clear() {

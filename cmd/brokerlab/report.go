@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/internal/runfolder"
 	"github.com/brokerlab/brokerlab/reports"
 )
@@ -64,6 +65,6 @@ func compareFolders(dirs []string, outDir string) (err error) {
 }
 
 func pointToReport(outDir string) error {
-	_, err := fmt.Printf("\nReport: %s\n", printable(filepath.Join(outDir, "report.html")))
+	_, err := fmt.Printf("\nReport: %s\n", inert.Line(filepath.Join(outDir, "report.html")))
 	return err
 }

@@ -1,66 +1,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/ci/capacity"
 	"github.com/brokerlab/brokerlab/ci/scenario"
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/reports"
 )
-
-const targetUsage = "a `system` to launch (reference, kafka, rabbitmq, redis, nats), a target file, or a URL (kafka://host:9092)"
-
-// keyFlags each override one key of the scenario, which parses their values.
-var keyFlags = []struct{ name, key, usage string }{
-	{"target", "target", targetUsage},
-	{"nodes", "target.nodes", "`number` of nodes to launch"},
-	{"runtime", "target.runtime", "`how` to launch them: process or container"},
-	{"image", "target.image", "container `image` to launch, in place of the system's own"},
-	{"rate", "workload.rate", "`messages` a second, max, or search"},
-	{"shape", "workload.shape", "`how` the load reaches that rate: constant, ramp, steps or bursts"},
-	{"arrivals", "workload.arrivals", "`spacing` of the messages: even or poisson"},
-	{"size", "workload.size", "`bytes` in a message, such as 1KiB, 100B..4KiB or '90% 100B + 10% 64KiB'"},
-	{"replay", "workload.replay_file", "`file` whose lines are sent as the messages"},
-	{"backlog", "workload.backlog", "`bytes` for which the consumers pause, and then catch up under load"},
-	{"subscriptions", "workload.subscriptions", "`number` of subscriptions to each topic; 0 for producers only"},
-	{"duration", "workload.duration", "`time` to measure, after the warm-up"},
-	{"warmup", "workload.warmup", "`time` of load that is verified but not measured"},
-	{"partitions", "workload.partitions", "`number` of partitions in each topic"},
-	{"replicas", "workload.replicas", "`number` of copies of each partition"},
-	{"acks", "workload.acks", "`level` of acknowledgement: 0, 1 or all"},
-	{"pattern", "workload.pattern", "messaging `pattern`: log, queue, pubsub or pipeline"},
-	{"durability", "workload.durability", "`level` that means the same on every system: none, disk or replicated"},
-	{"delivery", "workload.delivery", "delivery `mode`: at-most-once, at-least-once or exactly-once"},
-	{"compression", "workload.compression", "`codec`: none, gzip, snappy, lz4 or zstd"},
-	{"require", "require", "`guarantees` to demand whatever was promised: no-loss,no-duplicates,order"},
-	{"seed", "seed", "`number` that chooses the payloads, keys, crashes and random faults, or random"},
-	{"app", "application.command", "`command` of your own service, to test in place of the consumers"},
-	{"instances", "application.instances", "`number` of its processes"},
-	{"kills", "application.kills", "`number` of times that one of them is killed"},
-	{"user", "target.user", "`name` to log in with; the password comes from BROKERLAB_PASSWORD"},
-	{"mechanism", "target.mechanism", "Kafka's SASL `mechanism`: PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512"},
-	{"ca-file", "target.ca_file", "`file` of the certificates to trust, which turns TLS on"},
-	{"cert-file", "target.cert_file", "`file` of the client's own certificate"},
-	{"key-file", "target.key_file", "`file` of its key"},
-	{"client-properties", "target.properties", "a Kafka client's properties `file`, for its TLS, login and servers"},
-	{"topic", "guest.destinations", "existing topics or queues to use, as `names` with commas between"},
-	{"group", "guest.group", "the consumer group `id` to use"},
-	{"prefix", "guest.prefix", "`text` that begins every name the run makes up"},
-	{"max-rate", "ceiling.rate", "the most `messages` a second, whatever else is asked"},
-	{"max-bytes", "ceiling.bytes", "the most `bytes` to send in all"},
-}
-
-type runFlags struct {
-	driver, out       string
-	set, expect       []string
-	dryRun, noCeiling bool
-	shard             shardFlags
-}
 
 func newRunCommand() *cobra.Command {
 	var flags runFlags
@@ -89,20 +40,6 @@ its keys, and --dry-run shows them all.`,
 	return cmd
 }
 
-// addTo adds the flags of every command that takes a scenario.
-func (flags *runFlags) addTo(cmd *cobra.Command) {
-	f := cmd.Flags()
-	f.SortFlags = false
-	for _, k := range keyFlags {
-		f.String(k.name, "", k.usage)
-	}
-	f.BoolVar(&flags.noCeiling, "no-ceiling", false, "allow flat-out load or a search on a URL, with no ceiling")
-	f.StringArrayVar(&flags.set, "set", nil, "any scenario `key=value`, such as workload.keys=1000 (repeatable)")
-	f.StringArrayVar(&flags.expect, "expect", nil, "a `threshold`, such as end_to_end_p99=50ms (repeatable)")
-	f.StringVar(&flags.driver, "driver", "", "an OpenMessaging Benchmark driver `file`")
-	f.StringVar(&flags.out, "out", "", "the run `folder` (default: a new one under ./brokerlab-runs)")
-}
-
 func run(cmd *cobra.Command, args []string, flags runFlags) error {
 	source, err := sourceOf(cmd, args, flags)
 	if err != nil {
@@ -119,32 +56,13 @@ func run(cmd *cobra.Command, args []string, flags runFlags) error {
 		return search(cmd, capacity.Plan{Source: source}, flags.out)
 	}
 	for _, warning := range s.Warnings() {
-		fmt.Fprintln(os.Stderr, "warning:", printable(warning))
+		fmt.Fprintln(os.Stderr, "warning:", inert.Line(warning))
 	}
 	if flags.dryRun {
 		_, err := os.Stdout.Write(s.YAML())
 		return classify(err)
 	}
-	binary, err := ownBinary()
-	if err != nil {
-		return err
-	}
-
-	ctx, interrupted, release := onSignals(cmd.Context())
-	defer release()
-	status := statusLine{out: os.Stderr}
-	outcome, err := s.Run(ctx, scenario.Options{
-		Dir: flags.out, Binary: binary, Command: repeatCommand(os.Args[1:]), Interrupt: interrupted,
-		Progress: status.follow,
-	})
-	status.clear()
-	if err != nil {
-		return classify(err)
-	}
-	if err := summarise(outcome.Dir, outcome.Dir); err != nil {
-		return classify(err)
-	}
-	return exitFor(outcome.Verdict)
+	return runAndSummarise(cmd, flags.out, s.Run)
 }
 
 func ownBinary() (string, error) {
@@ -155,51 +73,31 @@ func ownBinary() (string, error) {
 	return binary, nil
 }
 
-func sourceOf(cmd *cobra.Command, args []string, flags runFlags) (scenario.Source, error) {
-	source := scenario.Source{Driver: flags.driver}
-	if len(args) > 0 {
-		source.Scenario = args[0]
-	}
-	for _, k := range keyFlags {
-		if f := cmd.Flags().Lookup(k.name); f.Changed {
-			source.Overrides = append(source.Overrides, scenario.Override{Flag: "--" + k.name, Key: k.key, Value: f.Value.String()})
-		}
-	}
-	if flags.noCeiling {
-		source.Overrides = append(source.Overrides, scenario.Override{Flag: "--no-ceiling", Key: "ceiling.waived", Value: "true"})
-	}
-	set, err := overridesOf("--set", "", flags.set)
-	if err != nil {
-		return source, err
-	}
-	expect, err := overridesOf("--expect", "expect.", flags.expect)
-	source.Overrides = slices.Concat(source.Overrides, set, expect)
-	return source, err
-}
-
-// overridesOf reads the values of a flag that takes key=value, and puts a prefix before each key.
-func overridesOf(flag, prefix string, settings []string) (overrides []scenario.Override, err error) {
-	for _, setting := range settings {
-		key, value, found := strings.Cut(setting, "=")
-		if !found {
-			return nil, fmt.Errorf("%s %s: expected key=value", flag, setting)
-		}
-		overrides = append(overrides, scenario.Override{Flag: flag, Key: prefix + strings.TrimSpace(key), Value: value})
-	}
-	return overrides, nil
-}
-
-func splitSetting(setting string) (key, value string, err error) {
-	key, value, found := strings.Cut(setting, "=")
-	if !found {
-		return "", "", fmt.Errorf("--set %s: expected key=value", setting)
-	}
-	return strings.TrimSpace(key), value, nil
-}
-
 func summarise(runDir, outDir string) error {
 	if err := reports.Summary(os.Stdout, runDir, wantsColor(os.Stdout)); err != nil {
 		return err
 	}
 	return pointToReport(outDir)
+}
+
+// runAndSummarise makes one run, or those of a gate, a search or a sweep.
+func runAndSummarise(cmd *cobra.Command, out string, study func(context.Context, scenario.Options) (scenario.Outcome, error)) error {
+	binary, err := ownBinary()
+	if err != nil {
+		return err
+	}
+	ctx, interrupted, release := onSignals(cmd.Context())
+	defer release()
+	status := statusLine{out: os.Stderr}
+	outcome, err := study(ctx, scenario.Options{
+		Dir: out, Binary: binary, Command: repeatCommand(os.Args[1:]), Interrupt: interrupted, Progress: status.follow,
+	})
+	status.clear()
+	if err != nil {
+		return classify(err)
+	}
+	if err := summarise(outcome.Dir, outcome.Dir); err != nil {
+		return classify(err)
+	}
+	return exitFor(outcome.Verdict)
 }

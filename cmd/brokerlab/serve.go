@@ -73,7 +73,7 @@ func (f serveFlags) resolve(given func(flag string) bool) (config broker.Config,
 	}
 	config.Settings = map[string]string{}
 	for _, setting := range f.settings {
-		key, value, err := splitSetting(setting)
+		key, value, err := splitSetting("--set", setting)
 		if err != nil {
 			return config, err
 		}

@@ -38,7 +38,7 @@ Every combination of values runs once in each round, in random order. Without
 			if plan.Vary, err = axesOf(vary); err != nil {
 				return badInput(err)
 			}
-			return runStudy(cmd, flags.out, func(ctx context.Context, o scenario.Options) (scenario.Outcome, error) {
+			return runAndSummarise(cmd, flags.out, func(ctx context.Context, o scenario.Options) (scenario.Outcome, error) {
 				return sweep.Run(ctx, plan, o)
 			})
 		},

@@ -20,10 +20,6 @@ const kafkaSuite = "kafka"
 
 var errNoMatch = errors.New("--run: matches no case; --list shows their names")
 
-// ErrBadInput is wrapped by errors that the user can fix in what they asked
-// for. Any other error means that the run could not be made.
-var ErrBadInput = badinput.Err
-
 // Source is what a user gave for one run. Errors name the command's flags.
 type Source struct {
 	// Suite is "kafka", as is the empty string, or "semantics".

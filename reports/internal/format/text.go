@@ -1,27 +1,12 @@
 package format
 
 import (
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/width"
 )
-
-// Plain makes foreign text one inert line. Whatever a terminal would obey, XML
-// would reject or a reader would see reordered becomes a visible Go escape.
-func Plain(text string) string {
-	var plain strings.Builder
-	for _, r := range text {
-		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control, unicode.Noncharacter_Code_Point) {
-			plain.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			plain.WriteRune(r)
-		}
-	}
-	return plain.String()
-}
 
 // Width is the number of terminal columns that plain text takes.
 func Width(text string) int {

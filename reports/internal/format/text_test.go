@@ -8,12 +8,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/reports/internal/format"
 )
 
 func TestPlainTextSurvivesXML(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		plain := format.Plain(rapid.String().Draw(t, "text") + "\xff")
+		plain := inert.Line(rapid.String().Draw(t, "text") + "\xff")
 		encoded, err := xml.Marshal(plain)
 		if err != nil {
 			t.Fatal(err)
@@ -34,7 +35,7 @@ func TestWrapBreaksBetweenWordsAndCountsWideCharacters(t *testing.T) {
 
 func TestWrapFitsAndLosesOnlySpaces(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := format.Plain(strings.Join(rapid.SliceOf(rapid.String()).Draw(t, "words"), " "))
+		text := inert.Line(strings.Join(rapid.SliceOf(rapid.String()).Draw(t, "words"), " "))
 		columns := rapid.IntRange(2, 40).Draw(t, "columns")
 		lines := format.Wrap(text, columns)
 		for _, line := range lines {

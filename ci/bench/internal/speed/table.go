@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/figure"
 	"github.com/brokerlab/brokerlab/internal/units"
 )
 
@@ -46,11 +47,6 @@ type section struct {
 	rows             []row
 }
 
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
-}
-
 // number keeps three digits.
 func number(value float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
@@ -61,7 +57,7 @@ func number(value float64) string {
 }
 
 func spread(values []float64, unit string) string {
-	return strings.TrimSpace(number(median(values))+" "+unit) + " (" + number(slices.Min(values)) + "–" + number(slices.Max(values)) + ")"
+	return strings.TrimSpace(number(figure.Median(values))+" "+unit) + " (" + number(slices.Min(values)) + "–" + number(slices.Max(values)) + ")"
 }
 
 // cells returns none for a row that was not measured. A ratio is taken within each round.
@@ -82,7 +78,7 @@ func (r row) cells(s samples) (cells []string, missed bool) {
 		}
 		cells[2], cells[3] = spread(other, r.unit), spread(judged, "")
 	}
-	if missed = r.target.text != "" && !r.target.met(median(judged)); missed {
+	if missed = r.target.text != "" && !r.target.met(figure.Median(judged)); missed {
 		cells[5] = "**no**"
 	} else if r.target.text != "" {
 		cells[5] = "yes"

@@ -47,8 +47,8 @@ func InArea(area string, cases ...Case) []Case {
 // Nodes controls a target's nodes, which are named by their broker ids.
 type Nodes interface {
 	Nodes() []string
-	// Start returns once the node serves. It leaves a running node alone.
+	// Start returns once the node serves.
 	Start(ctx context.Context, node string) error
-	// Kill ends the node at once, keeping its data. It leaves a stopped node alone.
+	// Kill ends the node at once, keeping its data.
 	Kill(ctx context.Context, node string) error
 }

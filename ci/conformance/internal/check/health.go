@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -184,8 +185,10 @@ func (r *Runner) revive(ctx context.Context) error {
 	for i, id := range silent {
 		starting.Go(func() {
 			node := strconv.Itoa(int(id))
-			if errs[i] = r.nodes.Kill(ctx, node); errs[i] == nil {
-				errs[i] = r.nodes.Start(ctx, node)
+			// Kill may refuse a node that is down already.
+			killErr := r.nodes.Kill(ctx, node)
+			if err := r.nodes.Start(ctx, node); err != nil {
+				errs[i] = cmp.Or(killErr, err)
 			}
 		})
 	}

@@ -83,3 +83,13 @@ func (v Versions) String() string {
 		return fmt.Sprintf("v%d to v%d", v.Min, v.Max)
 	}
 }
+
+// EachVersion calls try for every advertised version of a request, oldest first.
+func (c *C) EachVersion(key kmsg.Key, try func(version int16)) {
+	advertised := c.Advertised(key)
+	for version := advertised.Min; version <= advertised.Max; version++ {
+		c.Step("at v%d", version)
+		try(version)
+	}
+	c.Step("")
+}

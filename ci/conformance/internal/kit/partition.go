@@ -114,3 +114,12 @@ func (p *Partition) offsetAt(timestamp int64) int64 {
 	p.c.OK(answer.ErrorCode)
 	return answer.Offset
 }
+
+// Filled makes a partition that holds one batch for each value.
+func Filled(c *check.C, values ...string) *Partition {
+	p := NewPartition(c)
+	for _, value := range values {
+		p.Append(Values(value))
+	}
+	return p
+}

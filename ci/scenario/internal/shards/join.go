@@ -33,6 +33,7 @@ func Join(folders []Folder) *result.Run {
 		r.WarmupS, r.DurationS = min(r.WarmupS, f.WarmupS), min(r.DurationS, f.DurationS)
 		r.Settings = slices.DeleteFunc(slices.Clone(r.Settings), func(s result.Setting) bool { return !slices.Contains(f.Settings, s) })
 		addCounts(r, f.Run)
+		addRestraints(r, f.Run)
 		r.Merge.Shards = append(r.Merge.Shards, result.MergedShard{
 			Index: f.Shard.Index, Verdict: f.Verdict, Acked: f.Messages.Acked, MessagesPerS: f.Throughput.MessagesPerS, Machine: f.Machine,
 			PublishP99US: f.Latency.Publish.P99, EndToEndP99US: f.Latency.EndToEnd.P99, LagP99US: f.Latency.GeneratorLag.P99,
@@ -44,6 +45,22 @@ func Join(folders []Folder) *result.Run {
 		}
 	}
 	return r
+}
+
+// addRestraints keeps what held any shard back, since that decides what a missed threshold means.
+func addRestraints(r, shard *result.Run) {
+	r.PromiseUnknown = r.PromiseUnknown || shard.PromiseUnknown
+	if t := shard.Throttling; t != nil {
+		sum := *cmp.Or(r.Throttling, new(result.Throttling))
+		r.Throttling = &result.Throttling{Seconds: max(sum.Seconds, t.Seconds), Replies: sum.Replies + t.Replies}
+	}
+	if c := shard.Ceiling; c != nil {
+		sum := *cmp.Or(r.Ceiling, new(result.Ceiling))
+		r.Ceiling = &result.Ceiling{
+			Rate: sum.Rate + c.Rate, HeldS: max(sum.HeldS, c.HeldS),
+			Bytes: sum.Bytes + c.Bytes, SentBytes: sum.SentBytes + c.SentBytes, Exhausted: sum.Exhausted || c.Exhausted,
+		}
+	}
 }
 
 // joinLoads describes what the shards that are here asked of the broker.

@@ -39,3 +39,11 @@ func TestFiguresWithoutAHistogramAreLeftOut(t *testing.T) {
 		t.Errorf("got %+v with %+v", r, r.Queue)
 	}
 }
+
+func TestWhatHeldOneShardBackHeldTheRunBack(t *testing.T) {
+	held := result.Run{Throttling: &result.Throttling{Seconds: 2, Replies: 3}, Ceiling: &result.Ceiling{Rate: 50, HeldS: 1}, PromiseUnknown: true}
+	r := Join(foldersOf(held, result.Run{Ceiling: &result.Ceiling{Rate: 50}}))
+	if *r.Throttling != *held.Throttling || *r.Ceiling != (result.Ceiling{Rate: 100, HeldS: 1}) || !r.PromiseUnknown {
+		t.Errorf("got %+v and %+v", r.Throttling, r.Ceiling)
+	}
+}

@@ -68,7 +68,7 @@ func applicationKeys(s *Scenario) []key {
 	a := &s.Application
 	// What is left out of the saved scenario can be inherited from the environment.
 	shownEnv := maps.Clone(a.Env)
-	maps.DeleteFunc(shownEnv, func(name, value string) bool { return login.IsSecretName(name) || target.Redact(value) != value })
+	maps.DeleteFunc(shownEnv, func(_, value string) bool { return login.Shown(value) != value })
 	keys := []key{
 		{commandKey, "", codec{read: text(&a.Command).read, write: func() string { return yamlfile.Quote(a.ShownCommand()) }}},
 		{"application.dir", "", text(&a.Dir)},
@@ -94,7 +94,7 @@ func applicationKeys(s *Scenario) []key {
 }
 
 // ShownCommand is the command without what looks like a secret.
-func (a *Application) ShownCommand() string { return login.Shown(a.Command) }
+func (a *Application) ShownCommand() string { return login.ShownCommand(a.Command) }
 
 func place(field *envelope.Place) codec {
 	return codec{

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/login"
 	"github.com/brokerlab/brokerlab/internal/units"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
@@ -222,16 +223,15 @@ func list[T ~string](field *[]T, choices []T) codec {
 	}
 }
 
-// settings writes a section of the broker's own settings, a line for each.
+// settings writes a section of the broker's own settings, a line for each that is no secret.
 func settings(field *map[string]string) codec {
 	return codec{write: func() string {
-		if len(*field) == 0 {
-			return "{}"
-		}
 		var lines strings.Builder
 		for _, name := range slices.Sorted(maps.Keys(*field)) {
-			lines.WriteString("\n    " + yamlfile.Quote(name) + ": " + yamlfile.Quote((*field)[name]))
+			if !login.IsSecretName(name) {
+				lines.WriteString("\n    " + yamlfile.Quote(name) + ": " + yamlfile.Quote((*field)[name]))
+			}
 		}
-		return lines.String()
+		return cmp.Or(lines.String(), "{}")
 	}}
 }

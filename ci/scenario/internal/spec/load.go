@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/brokerlab/brokerlab/internal/inert"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
@@ -30,6 +30,8 @@ type Source struct {
 	// Driver is the path of an OpenMessaging driver file, or empty.
 	Driver    string
 	Overrides []Override
+	// WithoutLogin passes over the target's login, for a scenario that will not be run.
+	WithoutLogin bool
 }
 
 // Load resolves a source: overrides win over the driver file, that over the
@@ -41,10 +43,10 @@ func Load(source Source) (s Scenario, warnings []string, err error) {
 		s, err = d.resolve()
 	}
 	if err != nil {
-		return Scenario{}, nil, errors.New(printable(err.Error()))
+		return Scenario{}, nil, errors.New(inert.Line(err.Error()))
 	}
 	for _, warning := range d.warnings {
-		warnings = append(warnings, printable(warning))
+		warnings = append(warnings, inert.Line(warning))
 	}
 	return s, warnings, nil
 }
@@ -62,6 +64,9 @@ func (d *draft) readSource(source Source) error {
 		if err := d.readOverride(override); err != nil {
 			return err
 		}
+	}
+	if source.WithoutLogin {
+		d.entries = slices.DeleteFunc(d.entries, func(e entry) bool { return isLoginKey(e.key) })
 	}
 	return nil
 }
@@ -178,17 +183,4 @@ func (d *draft) readOverride(override Override) error {
 	}
 	d.set(entry{key: key, text: override.Value, layer: flagLayer, place: place})
 	return nil
-}
-
-// printable escapes whatever would break a line or steer a terminal.
-func printable(text string) string {
-	var line strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			line.WriteRune(r)
-		} else {
-			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return line.String()
 }

@@ -39,7 +39,7 @@ func outcomeKeys(o *Outcome) []key {
 // decidesAnomalies reports whether a key bears on what is promised, or on what befalls it.
 func decidesAnomalies(key string) bool {
 	name, _ := strings.CutPrefix(key, "workload.")
-	return strings.HasPrefix(key, topicSettings+".") || slices.Contains([]string{
+	return strings.HasPrefix(key, topicSettings+".") || strings.HasPrefix(key, targetSettings+".") || slices.Contains([]string{
 		"faults", "random_faults", "acks", "idempotence", "replicas", "pattern", "delivery", "guard", "assignment", "crashes", "rebalances", "zombies",
 		"durability", "failures", "poison", "max_deliveries", "ack_wait",
 	}, name)

@@ -105,3 +105,16 @@ func TestManualNamesEveryKey(t *testing.T) {
 		}
 	}
 }
+
+func TestAScenarioThatIsOnlyJudgedNeedsNoLogin(t *testing.T) {
+	path := writeFile(t, t.TempDir()+"/s.yaml", "target: {url: 'kafka+tls://h:1', user: alice, ca_file: /elsewhere/ca.pem}")
+	if _, _, err := Load(Source{Scenario: path, WithoutLogin: true}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestABrokersSecretSettingIsNotSaved(t *testing.T) {
+	if saved := (input{set: "target=kafka target.settings.ssl.key.password=hunter2"}).mustLoad(t).YAML(); strings.Contains(string(saved), "hunter2") {
+		t.Errorf("%s", saved)
+	}
+}

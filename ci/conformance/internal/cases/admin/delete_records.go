@@ -16,7 +16,7 @@ var deleteRecordsCases = check.InArea("retention",
 		Name: "deleting records moves the start of the log, and earlier offsets are out of range",
 		Why:  "Kafka Streams purges its repartition topics so, and a consumer left behind must be told to reset.",
 		Run: func(c *check.C) {
-			p := filled(c, "a", "b", "c")
+			p := kit.Filled(c, "a", "b", "c")
 			wantTrimmed(c, p, 2, 2)
 			c.Code(p.Fetch(p.FetchRequest(1)).ErrorCode, kerr.OffsetOutOfRange)
 			check.EqualList(c, "the values from the new start", kit.ValuesOf(p.Read(2)), []string{"c"})
@@ -37,7 +37,7 @@ var deleteRecordsCases = check.InArea("retention",
 		Name: "deleting up to offset -1 empties the log, and offsets carry on",
 		Why:  "Consoles purge a topic in this way, and committed offsets must stay meaningful.",
 		Run: func(c *check.C) {
-			p := filled(c, "a", "b")
+			p := kit.Filled(c, "a", "b")
 			wantTrimmed(c, p, toHighWatermark, 2)
 			check.Equal(c, "the base offset of the next write", p.Append(kit.Values("c")), 2)
 			check.EqualList(c, "the values from the new start", valuesFrom(p, 2), []string{"c"})
@@ -47,7 +47,7 @@ var deleteRecordsCases = check.InArea("retention",
 		Name: "deleting records never moves the start back",
 		Why:  "A delayed or repeated request must succeed without bringing deleted records back.",
 		Run: func(c *check.C) {
-			p := filled(c, "a", "b", "c")
+			p := kit.Filled(c, "a", "b", "c")
 			wantTrimmed(c, p, 2, 2)
 			wantTrimmed(c, p, 1, 2)
 		},
@@ -56,7 +56,7 @@ var deleteRecordsCases = check.InArea("retention",
 		Name: "deleting records beyond the high watermark is refused",
 		Why:  "An offset meant for another partition must not wipe this one.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			c.Code(trim(c, p, 2).ErrorCode, kerr.OffsetOutOfRange)
 			p.WantValues("a")
 		},
@@ -75,7 +75,7 @@ var deleteRecordsCases = check.InArea("retention",
 		Name: "answers to writes and fetches carry the moved start of the log",
 		Why:  "Consumers work out their lead from it, and idempotent producers whether their records were deleted.",
 		Run: func(c *check.C) {
-			p := filled(c, "a", "b")
+			p := kit.Filled(c, "a", "b")
 			wantTrimmed(c, p, 1, 1)
 			check.Equal(c, "the start in a write's answer", p.Try(kit.Values("c"), check.From(5)).LogStartOffset, 1)
 			check.Equal(c, "the start in a fetch's answer", p.Fetch(p.FetchRequest(1), check.From(5)).LogStartOffset, 1)
@@ -85,7 +85,7 @@ var deleteRecordsCases = check.InArea("retention",
 		Name: "a lookup by time never gives a deleted offset",
 		Why:  "A consumer that seeks to it would be out of range, and might reset to the end.",
 		Run: func(c *check.C) {
-			p := filled(c, "a", "b", "c")
+			p := kit.Filled(c, "a", "b", "c")
 			wantTrimmed(c, p, 2, 2)
 			answer := p.ListOffsets(p.ListOffsetsRequest(1))
 			c.OK(answer.ErrorCode)
@@ -107,15 +107,6 @@ var deleteRecordsCases = check.InArea("retention",
 		},
 	},
 )
-
-// filled makes a partition with a batch for each value.
-func filled(c *check.C, values ...string) *kit.Partition {
-	p := kit.NewPartition(c)
-	for _, value := range values {
-		p.Append(kit.Values(value))
-	}
-	return p
-}
 
 // valuesFrom skips the part of the first batch that is before the offset, as consumers do.
 func valuesFrom(p *kit.Partition, offset int64) (values []string) {

@@ -96,7 +96,7 @@ var versionCases = check.InArea("versions",
 		Name: "DescribeLogDirs gives a partition's size at every advertised version",
 		Why:  "A client may pick any of them, and the answer gains fields at versions 3 and 4.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			atEachVersion(c, kmsg.DescribeLogDirs, func(at check.Versions) {
 				size := sizeOnDisk(c, p, at)
 				check.That(c, "the size", size, size > 0, "above 0")
@@ -116,11 +116,7 @@ var versionCases = check.InArea("versions",
 )
 
 func atEachVersion(c *check.C, key kmsg.Key, try func(at check.Versions)) {
-	advertised := c.Advertised(key)
-	for version := advertised.Min; version <= advertised.Max; version++ {
-		c.Step("version %d", version)
-		try(check.At(version))
-	}
+	c.EachVersion(key, func(version int16) { try(check.At(version)) })
 }
 
 // retentionFor differs by version, so that an earlier change cannot pass for this one.

@@ -43,7 +43,7 @@ var adminCases = check.InArea("groups",
 		Why:  "Older admin clients know that a group does not exist only by that state.",
 		Run: func(c *check.C) {
 			g := groupkit.New(c)
-			groupkit.EachVersion(c, kmsg.DescribeGroups, func(version int16) {
+			c.EachVersion(kmsg.DescribeGroups, func(version int16) {
 				if g.Pins[kmsg.DescribeGroups] = version; version >= 6 {
 					c.Code(g.Describe().ErrorCode, kerr.GroupIDNotFound)
 				} else {

@@ -155,7 +155,7 @@ var commitCases = check.InArea("commits",
 			g.Coordinator = otherBroker(c, g)
 			c.Code(g.Commit(p, 1), kerr.NotCoordinator)
 			// Old versions have the error on each partition, and newer ones on the group.
-			groupkit.EachVersion(c, kmsg.OffsetFetch, func(version int16) {
+			c.EachVersion(kmsg.OffsetFetch, func(version int16) {
 				if g.Pins[kmsg.OffsetFetch] = version; version > 0 {
 					c.Code(g.Fetch(p).ErrorCode, kerr.NotCoordinator)
 				}

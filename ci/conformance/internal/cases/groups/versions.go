@@ -17,7 +17,7 @@ var versionCases = check.InArea("versions",
 		Why:  "librdkafka turns groups off unless v0 is there, while newer clients use the batched form of v4.",
 		Run: func(c *check.C) {
 			g := groupkit.New(c)
-			groupkit.EachVersion(c, kmsg.FindCoordinator, func(version int16) { wantCoordinator(c, c.Any(), g, check.At(version)) })
+			c.EachVersion(kmsg.FindCoordinator, func(version int16) { wantCoordinator(c, c.Any(), g, check.At(version)) })
 		},
 	},
 	check.Case{
@@ -55,7 +55,7 @@ var versionCases = check.InArea("versions",
 			m := groupkit.Alone(c)
 			stranger := *m
 			stranger.ID = "never-issued"
-			groupkit.EachVersion(c, kmsg.Heartbeat, func(version int16) {
+			c.EachVersion(kmsg.Heartbeat, func(version int16) {
 				m.Group.Pins[kmsg.Heartbeat] = version
 				c.OK(m.Heartbeat())
 				c.Code(stranger.Heartbeat(), kerr.UnknownMemberID)
@@ -79,7 +79,7 @@ var versionCases = check.InArea("versions",
 		Why:  "kafka-go always sends v2, whose retention field later versions drop, and v10 names topics by id.",
 		Run: func(c *check.C) {
 			p, g := kit.NewPartition(c), groupkit.New(c)
-			groupkit.EachVersion(c, kmsg.OffsetCommit, func(version int16) {
+			c.EachVersion(kmsg.OffsetCommit, func(version int16) {
 				// Version 0 has a store of its own, which only version 0 reads.
 				if clear(g.Pins); version == 0 {
 					g.Pins[kmsg.OffsetFetch] = 0
@@ -96,7 +96,7 @@ var versionCases = check.InArea("versions",
 		Run: func(c *check.C) {
 			p, g := kit.NewPartition(c), groupkit.New(c)
 			c.OK(commitWithMetadata(g, p, 42, "note"))
-			groupkit.EachVersion(c, kmsg.OffsetFetch, func(version int16) {
+			c.EachVersion(kmsg.OffsetFetch, func(version int16) {
 				// Version 0 has a store of its own, which only version 0 writes.
 				if g.Pins[kmsg.OffsetFetch] = version; version == 0 {
 					g.Pins[kmsg.OffsetCommit] = 0
@@ -117,7 +117,7 @@ var versionCases = check.InArea("versions",
 				m.InstanceID = new("one")
 			}
 			g := groupkit.Form(m).Group
-			groupkit.EachVersion(c, kmsg.DescribeGroups, func(version int16) {
+			c.EachVersion(kmsg.DescribeGroups, func(version int16) {
 				g.Pins[kmsg.DescribeGroups] = version
 				if wantDescribed(c, m); version >= 4 && m.InstanceID != nil {
 					groupkit.WantText(c, "the instance id", g.Describe().Members[0].InstanceID, "one")
@@ -130,7 +130,7 @@ var versionCases = check.InArea("versions",
 		Why:  "Tools pick out consumers by the protocol type, and by the state from v4 and the group type from v5.",
 		Run: func(c *check.C) {
 			g := groupkit.Alone(c).Group
-			groupkit.EachVersion(c, kmsg.ListGroups, func(version int16) {
+			c.EachVersion(kmsg.ListGroups, func(version int16) {
 				entry := check.One(c, "entries for the group", listed(c, g.Coordinator, g, &kmsg.ListGroupsRequest{}, check.At(version)))
 				check.Equal(c, "the protocol type", entry.ProtocolType, "consumer")
 				if version >= 4 {
@@ -147,7 +147,7 @@ var versionCases = check.InArea("versions",
 		Why:  "An admin client takes the highest version that it shares with the broker, and that may be any of them.",
 		Run: func(c *check.C) {
 			p, g := kit.NewPartition(c), groupkit.New(c)
-			groupkit.EachVersion(c, kmsg.DeleteGroups, func(version int16) {
+			c.EachVersion(kmsg.DeleteGroups, func(version int16) {
 				g.Pins[kmsg.DeleteGroups] = version
 				c.OK(g.Commit(p, 1))
 				c.OK(g.Delete())
@@ -161,7 +161,7 @@ var versionCases = check.InArea("versions",
 		Run: func(c *check.C) {
 			partitions, g := kit.NewTopic(c, 2, 1).Partitions, groupkit.New(c)
 			c.OK(g.Commit(partitions[0], 1))
-			groupkit.EachVersion(c, kmsg.OffsetDelete, func(version int16) {
+			c.EachVersion(kmsg.OffsetDelete, func(version int16) {
 				g.Pins[kmsg.OffsetDelete] = version
 				c.OK(g.Commit(partitions[1], 2))
 				c.OK(deleteOffset(c, g, partitions[1]))
@@ -176,13 +176,13 @@ var versionCases = check.InArea("versions",
 // They all join at once, since Kafka by default holds a group's first join for 3 s.
 func eachJoined(c *check.C, key kmsg.Key, try func(m *groupkit.Member, version int16)) {
 	members := map[int16]*groupkit.Member{}
-	groupkit.EachVersion(c, key, func(version int16) {
+	c.EachVersion(key, func(version int16) {
 		g := groupkit.New(c)
 		g.Pins[key] = version
 		members[version] = g.NewMember()
 		members[version].StartJoin()
 	})
-	groupkit.EachVersion(c, key, func(version int16) {
+	c.EachVersion(key, func(version int16) {
 		members[version].FinishJoin()
 		try(members[version], version)
 	})

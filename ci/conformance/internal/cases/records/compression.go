@@ -61,7 +61,7 @@ var compressionCases = check.InArea("compression",
 		Name: "batches of different codecs share one log and one run of offsets",
 		Why:  "Each producer chooses its own codec, and may change it.",
 		Run: func(c *check.C) {
-			p := filled(c, "plain")
+			p := kit.Filled(c, "plain")
 			for i, codec := range []int16{kit.Gzip, kit.Snappy, kit.LZ4} {
 				wantAppendedAt(c, p, kit.Values("a", "b").Compressed(codec), int64(1+2*i))
 			}

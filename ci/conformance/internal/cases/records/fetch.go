@@ -25,7 +25,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "a fetch starts with the batch that holds the offset, and goes on to the end",
 		Why:  "A consumer resumes at any offset, and itself skips the earlier records of the first batch.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			p.Append(kit.Values("b", "c", "d"))
 			p.Append(kit.Values("e"))
 			for offset := int64(1); offset <= 3; offset++ {
@@ -53,7 +53,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "a fetch at the end returns records of length zero, not null",
 		Why:  "A consumer that has caught up sends this all day, and librdkafka takes null records for a malformed reply.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			answer := p.Fetch(p.FetchRequest(1))
 			c.OK(answer.ErrorCode)
 			wantBytes(c, "the records", answer.RecordBatches, []byte{})
@@ -64,7 +64,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "an offset beyond the end or below zero is out of range",
 		Why:  "This error is what makes a consumer apply its reset policy.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			for _, offset := range []int64{2, 1 << 40, -1} {
 				c.Code(p.Fetch(p.FetchRequest(offset)).ErrorCode, kerr.OffsetOutOfRange)
 			}
@@ -82,7 +82,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "an unknown partition does not keep another's records from the same reply",
 		Why:  "A consumer asks for all that one broker leads in one request, and handles errors by partition.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			absent := absentPartition(p)
 			reply := check.Do(p.Conn(), fetchBoth(absent, p))
 			c.Code(fetchedFor(c, reply, absent).ErrorCode, kerr.UnknownTopicOrPartition)
@@ -93,7 +93,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "a partition's byte limit bounds its records, and not its high watermark",
 		Why:  "Consumers bound their memory by this limit, and work out their lag from the high watermark.",
 		Run: func(c *check.C) {
-			p := filled(c, "a", "b", "c", "d")
+			p := kit.Filled(c, "a", "b", "c", "d")
 			// The limit falls inside the third batch, of which a broker may send a piece.
 			limit := 2*smallBatchBytes() + 30
 			answer := p.Fetch(limited(p.FetchRequest(0), limit))
@@ -122,7 +122,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "a first batch that exceeds the byte limits is returned whole",
 		Why:  "Otherwise one large batch would stop a consumer for good.",
 		Run: func(c *check.C) {
-			p := filled(c, "a", "b")
+			p := kit.Filled(c, "a", "b")
 			wantFetched(c, p.Fetch(limited(p.FetchRequest(0), 1)), "a")
 			request := p.FetchRequest(0)
 			request.MaxBytes = 1
@@ -148,7 +148,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "a fetch short of its minimum bytes waits out its time, then returns what there is",
 		Why:  "A broker that answers early makes idle consumers spin, and one that holds records back starves a slow topic.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			for offset, values := range [][]string{{"a"}, nil} {
 				began := time.Now()
 				wantFetched(c, p.Fetch(waiting(p.FetchRequest(int64(offset)), 10_000, shortWait)), values...)
@@ -161,7 +161,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "a fetch does not wait when its minimum bytes are already there",
 		Why:  "A consumer that is catching up must not pay the maximum wait for every reply.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			wantFetched(c, p.Fetch(waiting(p.FetchRequest(0), 1, endlessWait)), "a")
 			c.Step("with a minimum of 0")
 			wantFetched(c, p.Fetch(waiting(p.FetchRequest(1), 0, endlessWait)))
@@ -213,7 +213,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "read_committed returns records that belong to no transaction",
 		Why:  "It is the default of librdkafka, whether or not anyone uses transactions.",
 		Run: func(c *check.C) {
-			p := filled(c, "a", "b")
+			p := kit.Filled(c, "a", "b")
 			request := p.FetchRequest(0)
 			request.IsolationLevel = 1
 			answer := p.Fetch(request)
@@ -227,7 +227,7 @@ var fetchCases = check.InArea("fetch",
 		Why:  "A consumer that knows of a newer leader must not read from one that may have been replaced.",
 		Run: func(c *check.C) {
 			c.Version(kmsg.Metadata, check.From(7))
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			request := p.FetchRequest(0)
 			request.Topics[0].Partitions[0].CurrentLeaderEpoch = p.Epoch
 			wantFetched(c, p.Fetch(request, check.From(9)), "a")
@@ -239,7 +239,7 @@ var fetchCases = check.InArea("fetch",
 		Name: "a fetch that claims more of an epoch than the leader has is told where the logs diverge",
 		Why:  "A reader that saw records which were later truncated learns the offset to go back to.",
 		Run: func(c *check.C) {
-			p := filled(c, "a", "b")
+			p := kit.Filled(c, "a", "b")
 			request := p.FetchRequest(1)
 			asked := &request.Topics[0].Partitions[0]
 			asked.CurrentLeaderEpoch, asked.LastFetchedEpoch = p.Epoch, p.Epoch
@@ -256,7 +256,7 @@ var fetchCases = check.InArea("fetch",
 		Why:  "The id keeps a consumer from reading a recreated topic at the old one's offsets.",
 		Run: func(c *check.C) {
 			c.Version(kmsg.Fetch, check.From(13))
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			reply := check.Do(p.Conn(), p.FetchRequest(0), check.From(13))
 			wantFetched(c, kit.Fetched(c, reply), "a")
 			check.Equal(c, "the topic id", reply.Topics[0].TopicID, p.Topic.ID)

@@ -57,7 +57,7 @@ var idempotenceCases = check.InArea("idempotence",
 		Name: "a batch retried on a new connection is acknowledged at its first offset and stored once",
 		Why:  "A producer that lost its connection cannot know whether the batch arrived.",
 		Run: func(c *check.C) {
-			p := filled(c, "before")
+			p := kit.Filled(c, "before")
 			b := newProducer(c).batch(0, "a", "b")
 			wantAppendedAt(c, p, b, 1)
 			p.Append(kit.Values("between"))
@@ -162,7 +162,7 @@ var idempotenceCases = check.InArea("idempotence",
 		Name: "a producer that the partition does not know may start at any sequence",
 		Why:  "A producer whose state has expired goes on from where it was.",
 		Run: func(c *check.C) {
-			p, w := filled(c, "before"), newProducer(c)
+			p, w := kit.Filled(c, "before"), newProducer(c)
 			wantAppendedAt(c, p, w.batch(41, "a"), 1)
 			wantRefused(c, p, w.batch(43, "c").Bytes(), kerr.OutOfOrderSequenceNumber)
 			wantAppendedAt(c, p, w.batch(42, "b"), 2)
@@ -194,7 +194,7 @@ var idempotenceCases = check.InArea("idempotence",
 		Name: "the sequence wraps to 0 after its greatest value, between batches or inside one",
 		Why:  "A busy producer gets there in hours, and must not be stopped by it.",
 		Run: func(c *check.C) {
-			p, between, inside := filled(c, "before"), newProducer(c), newProducer(c)
+			p, between, inside := kit.Filled(c, "before"), newProducer(c), newProducer(c)
 			wantAppendedAt(c, p, between.batch(math.MaxInt32, "a"), 1)
 			wantAppendedAt(c, p, between.batch(0, "b"), 2)
 			straddling := inside.batch(math.MaxInt32-1, "c", "d", "e")

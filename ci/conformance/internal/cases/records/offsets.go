@@ -116,7 +116,7 @@ var offsetCases = check.InArea("offsets",
 		Name: "the greatest timestamp cannot be asked for before version 7",
 		Why:  "Read as an ordinary time, -3 would give the first record for the newest.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			c.Code(p.ListOffsets(p.ListOffsetsRequest(newestRecord), check.UpTo(firstListOffsetsForNewest-1)).ErrorCode, kerr.UnsupportedVersion)
 		},
 	},
@@ -152,7 +152,7 @@ var offsetCases = check.InArea("offsets",
 		Why:  "A consumer keeps the epoch with its position, and must not take a position from a replaced leader.",
 		Run: func(c *check.C) {
 			c.Version(kmsg.Metadata, check.From(7))
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			for _, timestamp := range []int64{kit.Earliest, kit.Latest, 0} {
 				request := p.ListOffsetsRequest(timestamp)
 				request.Topics[0].Partitions[0].CurrentLeaderEpoch = p.Epoch

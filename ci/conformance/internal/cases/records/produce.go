@@ -112,7 +112,7 @@ var produceCases = check.InArea("produce",
 		Name: "acks=1 is answered with the batch's offset",
 		Why:  "It is the default of sarama and of older Java producers.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			answer := p.Produce(withAcks(p, 1, kit.Values("b").Bytes()))
 			c.OK(answer.ErrorCode)
 			check.Equal(c, "the base offset", answer.BaseOffset, 1)

@@ -35,7 +35,7 @@ var sessionCases = check.InArea("fetch",
 		Name: "a consumer that asks for a session reads on, whether or not it is given one",
 		Why:  "The Java consumer always asks, and a broker may decline by answering with session 0.",
 		Run: func(c *check.C) {
-			p := filled(c, "a")
+			p := kit.Filled(c, "a")
 			reply := fetchInSession(p, p.FetchRequest(0), 0, openingEpoch)
 			wantFetched(c, kit.Fetched(c, reply), "a")
 			p.Append(kit.Values("b"))

@@ -12,15 +12,6 @@ import (
 	"github.com/brokerlab/brokerlab/ci/conformance/internal/kit"
 )
 
-// filled makes a partition that holds one batch for each value.
-func filled(c *check.C, values ...string) *kit.Partition {
-	p := kit.NewPartition(c)
-	for _, value := range values {
-		p.Append(kit.Values(value))
-	}
-	return p
-}
-
 // neighbours returns two empty partitions of one topic that have the same leader, so that one request can name both.
 func neighbours(c *check.C) (first, second *kit.Partition) {
 	led := map[int32]*kit.Partition{}

@@ -15,7 +15,7 @@ var versionCases = check.InArea("versions",
 		Run: func(c *check.C) {
 			p := newProducer(c)
 			request := &kmsg.FindCoordinatorRequest{CoordinatorType: kit.TransactionKey, CoordinatorKey: p.name, CoordinatorKeys: []string{p.name}}
-			groupkit.EachVersion(c, kmsg.FindCoordinator, func(version int16) {
+			c.EachVersion(kmsg.FindCoordinator, func(version int16) {
 				if version == 0 {
 					return
 				}
@@ -35,7 +35,7 @@ var versionCases = check.InArea("versions",
 		Why:  "Before v3 the request has no producer id or epoch, and must fence the last holder all the same.",
 		Run: func(c *check.C) {
 			last := newProducer(c)
-			groupkit.EachVersion(c, kmsg.InitProducerID, func(version int16) {
+			c.EachVersion(kmsg.InitProducerID, func(version int16) {
 				last.pins[kmsg.InitProducerID] = version
 				next := last.successor()
 				wantNewer(c, next, last)
@@ -100,7 +100,7 @@ var versionCases = check.InArea("versions",
 			to, p := kit.NewPartition(c), newProducer(c).successor()
 			p.write(to, "a", "b", "c")
 			stamped := kit.RecordsOf(to.Read(0))[0].Timestamp
-			groupkit.EachVersion(c, kmsg.DescribeProducers, func(version int16) {
+			c.EachVersion(kmsg.DescribeProducers, func(version int16) {
 				p.pins[kmsg.DescribeProducers] = version
 				described := p.describedBy(to)
 				check.Equal(c, "the epoch", described.ProducerEpoch, int32(p.epoch))
@@ -115,7 +115,7 @@ var versionCases = check.InArea("versions",
 		Run: func(c *check.C) {
 			to, p := kit.NewTopic(c, 2, 1).Partitions[1], newProducer(c).successor()
 			c.OK(p.tryAdd(to))
-			groupkit.EachVersion(c, kmsg.DescribeTransactions, func(version int16) {
+			c.EachVersion(kmsg.DescribeTransactions, func(version int16) {
 				p.pins[kmsg.DescribeTransactions] = version
 				described := p.describe()
 				check.Equal(c, "the producer id", described.ProducerID, p.id)
@@ -134,7 +134,7 @@ var versionCases = check.InArea("versions",
 		Run: func(c *check.C) {
 			p := newProducer(c)
 			c.OK(p.tryAdd(kit.NewPartition(c)))
-			groupkit.EachVersion(c, kmsg.ListTransactions, func(version int16) {
+			c.EachVersion(kmsg.ListTransactions, func(version int16) {
 				p.pins[kmsg.ListTransactions] = version
 				p.wantListed(true, kmsg.NewPtrListTransactionsRequest())
 			})
@@ -145,7 +145,7 @@ var versionCases = check.InArea("versions",
 // eachVersionWithZombie gives try a new producer and the one that it fenced, both held to one version of a request.
 // It leaves out the second protocol's versions where the feature is off, since no client sends them there.
 func eachVersionWithZombie(c *check.C, key kmsg.Key, try func(p, zombie *producer, version int16)) {
-	groupkit.EachVersion(c, key, func(version int16) {
+	c.EachVersion(key, func(version int16) {
 		first, changed := secondProtocolFrom[key]
 		second := changed && version >= first
 		if second && !hasSecondProtocol(c) {

@@ -22,16 +22,6 @@ func (p Pins) Of(key kmsg.Key) check.Versions {
 	return check.From(0)
 }
 
-// EachVersion calls try for every advertised version of a request, oldest first.
-func EachVersion(c *check.C, key kmsg.Key, try func(version int16)) {
-	advertised := c.Advertised(key)
-	for version := advertised.Min; version <= advertised.Max; version++ {
-		c.Step("at v%d", version)
-		try(version)
-	}
-	c.Step("")
-}
-
 // Group is a group id and the broker that requests about it go to.
 type Group struct {
 	c           *check.C
