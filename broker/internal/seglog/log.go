@@ -201,7 +201,7 @@ func (l *Log) roll() error {
 func (l *Log) failLocked(cause error) error {
 	if l.down == nil {
 		l.down = fmt.Errorf("the log is offline after a storage failure: %w", cause)
-		l.options.Logger.Error("a log is offline until the broker restarts", "log", l.dir, "cause", cause)
+		l.options.Logger.Error("a log is offline until its node restarts", "log", l.dir, "cause", cause)
 	}
 	return l.down
 }

@@ -20,3 +20,10 @@ func TestWhatARunCannotMeasureIsRefused(t *testing.T) {
 		{set: "target.binary=absent"}:                       "target.binary…no file absent",
 	})
 }
+
+func TestTheBankAtLeastOnceIsAnotherExperiment(t *testing.T) {
+	s, warnings, err := Load(Source{Scenario: "bank", Overrides: []Override{{Flag: "--delivery", Key: "workload.delivery", Value: "at-least-once"}}})
+	if err != nil || len(warnings) != 1 || s.Outcome.Verdict != "" {
+		t.Errorf("got %+v, %q, %v", s.Outcome, warnings, err)
+	}
+}

@@ -54,7 +54,9 @@ func (d *draft) resolveOutcome(s *Scenario) error {
 	}
 	for i, e := range d.entries {
 		before := (&draft{entries: d.entries[:i]}).last(e.key)
-		if e.layer > fileLayer && decidesAnomalies(e.key) && (before.key == "" || before.node != nil || e.text != before.text) {
+		// The default of the delivery follows from the guard, so its text says nothing.
+		derived := before.layer == defaultLayer && e.key == "workload.delivery" && d.given("workload.guard")
+		if e.layer > fileLayer && decidesAnomalies(e.key) && (before.key == "" || derived || before.node != nil || e.text != before.text) {
 			d.warnf("%s: changes the experiment, so the promise alone judges the run, and the scenario's expected verdict and anomalies are ignored", e.place)
 			s.Outcome = Outcome{}
 			break
