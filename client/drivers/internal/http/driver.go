@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/queuedefault"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
@@ -34,7 +35,7 @@ func Open() client.Driver { return new(driver) }
 
 func (d *driver) Provision(_ context.Context, spec client.Spec) (client.Deployment, error) {
 	if lacks := lacking(spec); lacks != "" {
-		return client.Deployment{}, unsupportedError("http has no broker, and so no " + lacks)
+		return client.Deployment{}, unsupported.Errorf("http has no broker, and so no %s", lacks)
 	}
 	q := &spec.Queue
 	if len(spec.Destinations) == 0 || len(spec.Subscriptions) == 0 || q.Prefetch < 0 || q.AckWait < 0 {
@@ -44,7 +45,7 @@ func (d *driver) Provision(_ context.Context, spec client.Spec) (client.Deployme
 	for name, value := range spec.Settings {
 		var err error
 		if d.calls, err = strconv.Atoi(value); name != callsSetting || err != nil || d.calls < 1 || d.calls > maxCalls {
-			return client.Deployment{}, unsupportedError(fmt.Sprintf("http has one setting, %s, from 1 to %d, and not %s=%s", callsSetting, maxCalls, name, value))
+			return client.Deployment{}, unsupported.Errorf("http has one setting, %s, from 1 to %d, and not %s=%s", callsSetting, maxCalls, name, value)
 		}
 	}
 	q.Prefetch, q.AckWait = cmp.Or(q.Prefetch, queuedefault.Prefetch), cmp.Or(q.AckWait, queuedefault.AckWait)
@@ -135,7 +136,7 @@ func (d *driver) Depth(_ context.Context, subscription string) (int64, error) {
 }
 
 func (*driver) DeadLetters(context.Context, string) (client.Consumer, error) {
-	return nil, unsupportedError("http has no broker, and so no dead letters")
+	return nil, unsupported.Errorf("http has no broker, and so no dead letters")
 }
 
 func (*driver) Observe(context.Context) (client.Observations, error) {
@@ -143,9 +144,3 @@ func (*driver) Observe(context.Context) (client.Observations, error) {
 }
 func (*driver) Teardown(context.Context) error { return nil }
 func (*driver) Close()                         {}
-
-// unsupportedError is errors.ErrUnsupported without that error's words.
-type unsupportedError string
-
-func (e unsupportedError) Error() string { return string(e) }
-func (unsupportedError) Unwrap() error   { return errors.ErrUnsupported }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 )
 
 // abilities are what the cluster says that it can do.
@@ -72,9 +74,9 @@ func (a abilities) require(what string, needs []need) error {
 	for _, n := range needs {
 		switch version, served := a.versions[n.request]; {
 		case !served:
-			return unsupported("the broker has no %s: it does not serve %s", what, n.request.Name())
+			return unsupported.Errorf("the broker has no %s: it does not serve %s", what, n.request.Name())
 		case version < n.version:
-			return unsupported("the broker's %s are too old: they need version %d of %s, and it serves up to %d", what, n.version, n.request.Name(), version)
+			return unsupported.Errorf("the broker's %s are too old: they need version %d of %s, and it serves up to %d", what, n.version, n.request.Name(), version)
 		}
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
@@ -49,12 +50,12 @@ func (d *driver) describe(ctx context.Context, nodes []int32) (client.Deployment
 	}
 	durability := durabilityOf(d.spec, topic)
 	if durability.acks == client.AcksAll && durability.minInSync > durability.replicas {
-		return deployment, unsupported("min.insync.replicas is %d, but there are only %d replicas; pass --set workload.topic_settings.min.insync.replicas=%[2]d",
+		return deployment, unsupported.Errorf("min.insync.replicas is %d, but there are only %d replicas; pass --set workload.topic_settings.min.insync.replicas=%[2]d",
 			durability.minInSync, durability.replicas)
 	}
 	if limit, err := strconv.Atoi(topic["max.message.bytes"]); err == nil && limit < d.spec.BatchBytes {
 		if limit < d.spec.MaxMessageBytes+batchOverheadBytes {
-			return deployment, unsupported("messages of %d bytes do not fit the topic's max.message.bytes of %d", d.spec.MaxMessageBytes, limit)
+			return deployment, unsupported.Errorf("messages of %d bytes do not fit the topic's max.message.bytes of %d", d.spec.MaxMessageBytes, limit)
 		}
 		deployment.Warnings = append(deployment.Warnings, fmt.Sprintf(
 			"Batches are limited to the topic's max.message.bytes of %d, below the batch size of %d.", limit, d.spec.BatchBytes))

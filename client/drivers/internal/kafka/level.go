@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 )
 
 // applyLevel fills in the acks and replicas that Spec.Durability leaves no choice about.
@@ -18,14 +19,14 @@ func applyLevel(spec *client.Spec) error {
 		spec.Replicas = cmp.Or(spec.Replicas, 1)
 	case client.DurabilityReplicated:
 	default:
-		return unsupported("the Kafka driver has no %q durability", level)
+		return unsupported.Errorf("the Kafka driver has no %q durability", level)
 	}
 	if level == client.DurabilityNone && !spec.Idempotence {
 		spec.Acks = cmp.Or(spec.Acks, client.AcksLeader)
 	}
 	spec.Acks = cmp.Or(spec.Acks, client.AcksAll)
 	if level != client.DurabilityNone && spec.Acks == client.AcksNone || level == client.DurabilityReplicated && spec.Acks != client.AcksAll {
-		return unsupported("durability %s cannot be had with acks=%s", level, spec.Acks)
+		return unsupported.Errorf("durability %s cannot be had with acks=%s", level, spec.Acks)
 	}
 	return nil
 }
@@ -44,7 +45,7 @@ func levelSetting(spec client.Spec) (name, value string) {
 
 func checkReplicas(spec client.Spec) error {
 	if spec.Durability == client.DurabilityReplicated && spec.Replicas < 2 {
-		return unsupported("durability replicated needs at least 2 replicas, and as many brokers")
+		return unsupported.Errorf("durability replicated needs at least 2 replicas, and as many brokers")
 	}
 	return nil
 }
@@ -60,7 +61,7 @@ func checkLevel(spec client.Spec, have durability) (warnings []string, err error
 		if chosen, set := spec.Settings[name]; set {
 			return []string{fmt.Sprintf("The setting %s=%s is weaker than durability %s, which would set %s.", name, chosen, spec.Durability, value)}, nil
 		}
-		return nil, unsupported("durability %s needs %s=%s, which the topic does not have", spec.Durability, name, value)
+		return nil, unsupported.Errorf("durability %s needs %s=%s, which the topic does not have", spec.Durability, name, value)
 	}
 	return nil, nil
 }

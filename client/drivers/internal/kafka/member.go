@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -113,7 +114,7 @@ func (m *member) fetch(ctx context.Context) error {
 	ctx, wake := context.WithCancel(ctx)
 	defer wake()
 	if err := m.session.watch(wake); errors.Is(err, kerr.InvalidSessionTimeout) {
-		return unsupported("the broker refuses a session timeout of %v: see its group.min.session.timeout.ms and group.max.session.timeout.ms", m.group.SessionTimeout)
+		return unsupported.Errorf("the broker refuses a session timeout of %v: see its group.min.session.timeout.ms and group.max.session.timeout.ms", m.group.SessionTimeout)
 	} else if err != nil {
 		return fmt.Errorf("taking part in group %s: %w", m.group.Name, err)
 	}

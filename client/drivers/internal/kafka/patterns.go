@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -16,17 +17,17 @@ func checkPattern(spec client.Spec) error {
 	case spec.Pattern == client.PatternLog:
 		return nil
 	case !queue && spec.Pattern != client.PatternPubSub:
-		return unsupported("the Kafka driver has no %q pattern", spec.Pattern)
+		return unsupported.Errorf("the Kafka driver has no %q pattern", spec.Pattern)
 	case len(spec.Groups) > 0 || spec.Transactions:
-		return unsupported("groups and transactions need the log pattern")
+		return unsupported.Errorf("groups and transactions need the log pattern")
 	case !queue:
 		return nil
 	case spec.Existing:
-		return unsupported("a queue on Kafka needs retry topics of its own, so it cannot use topics that exist already")
+		return unsupported.Errorf("a queue on Kafka needs retry topics of its own, so it cannot use topics that exist already")
 	case spec.Queue.MaxPriority > 0:
-		return unsupported("Kafka has no priorities")
+		return unsupported.Errorf("Kafka has no priorities")
 	case spec.Queue.MaxLength > 0:
-		return unsupported("Kafka has no length limit: retention drops old messages, and rejects no new one")
+		return unsupported.Errorf("Kafka has no length limit: retention drops old messages, and rejects no new one")
 	case len(spec.Subscriptions) == 0:
 		return errors.New("a queue needs at least one subscription")
 	case spec.Queue.Prefetch < 0 || spec.Queue.MaxDeliveries < 0 || spec.Queue.AckWait < 0:

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 )
 
 // maxMissing keeps the answer readable for a run with thousands of topics.
@@ -96,7 +97,7 @@ func (d *driver) mayJoin(ctx context.Context, name string, given bool) (allowed 
 		return false, nil
 	}
 	if given && len(group.Members) > 0 {
-		return false, unsupported("the group %s has %d members, who would lose partitions to this run; give it a group of its own", name, len(group.Members))
+		return false, unsupported.Errorf("the group %s has %d members, who would lose partitions to this run; give it a group of its own", name, len(group.Members))
 	}
 	// DESCRIBE is not enough, and only a request that needs READ can tell. No member has this id, so it does nothing.
 	beat := &kmsg.HeartbeatRequest{Group: name, MemberID: "brokerlab-preflight", Generation: -1}

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -37,15 +38,15 @@ func (d *driver) producerOptions() ([]kgo.Opt, error) {
 	required, knownAcks := acks[d.spec.Acks]
 	switch {
 	case !knownCodec:
-		return nil, unsupported("Kafka has no %q compression", d.spec.Compression)
+		return nil, unsupported.Errorf("Kafka has no %q compression", d.spec.Compression)
 	case !knownAcks:
-		return nil, unsupported("Kafka has no acks=%s", d.spec.Acks)
+		return nil, unsupported.Errorf("Kafka has no acks=%s", d.spec.Acks)
 	case d.spec.Idempotence && d.spec.Acks != client.AcksAll:
-		return nil, unsupported("idempotence needs acks=all")
+		return nil, unsupported.Errorf("idempotence needs acks=all")
 	case d.spec.Transactions && !d.spec.Idempotence:
-		return nil, unsupported("transactions need idempotence and acks=all")
+		return nil, unsupported.Errorf("transactions need idempotence and acks=all")
 	case d.spec.Partitioner != client.Sticky && d.spec.Partitioner != client.RoundRobin:
-		return nil, unsupported("the Kafka driver has no %q partitioner", d.spec.Partitioner)
+		return nil, unsupported.Errorf("the Kafka driver has no %q partitioner", d.spec.Partitioner)
 	}
 	options := []kgo.Opt{
 		kgo.RequiredAcks(required),

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
@@ -36,7 +37,7 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 		return client.Deployment{}, err
 	}
 	if spec.Existing && spec.Retention != 0 {
-		return client.Deployment{}, unsupported("the retention of topics that exist already is left as it is")
+		return client.Deployment{}, unsupported.Errorf("the retention of topics that exist already is left as it is")
 	}
 	if spec.Retention != 0 && spec.Retention < time.Millisecond {
 		return client.Deployment{}, fmt.Errorf("a retention of %v is less than a millisecond", spec.Retention)
@@ -83,7 +84,7 @@ func (d *driver) create(ctx context.Context, nodes int) error {
 	if d.spec.Replicas == 0 {
 		d.spec.Replicas = min(3, nodes)
 	} else if d.spec.Replicas > nodes {
-		return unsupported("%d replicas need as many brokers, and the cluster has %d; pass --replicas %[2]d", d.spec.Replicas, nodes)
+		return unsupported.Errorf("%d replicas need as many brokers, and the cluster has %d; pass --replicas %[2]d", d.spec.Replicas, nodes)
 	}
 	if err := checkReplicas(d.spec); err != nil {
 		return err
@@ -158,7 +159,7 @@ func refusedTopic(topic string, code error, detail string) error {
 	}
 	for _, badInput := range []error{kerr.InvalidConfig, kerr.InvalidPartitions, kerr.InvalidReplicationFactor, kerr.PolicyViolation} {
 		if errors.Is(code, badInput) {
-			return unsupported("the broker refuses the topic: %s", detail)
+			return unsupported.Errorf("the broker refuses the topic: %s", detail)
 		}
 	}
 	return fmt.Errorf("creating topic %s: %s", topic, detail)
@@ -185,14 +186,4 @@ func (d *driver) deleteTopics(ctx context.Context) error {
 	return nil
 }
 
-// unsupportedError is errors.ErrUnsupported without that error's words.
-type unsupportedError string
-
-func unsupported(format string, args ...any) error {
-	return unsupportedError(fmt.Sprintf(format, args...))
-}
-
 func isUnsupported(err error) bool { return errors.Is(err, errors.ErrUnsupported) }
-
-func (e unsupportedError) Error() string { return string(e) }
-func (unsupportedError) Unwrap() error   { return errors.ErrUnsupported }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -42,7 +43,7 @@ var _ kgo.HookGroupManageError = (*session)(nil)
 func (d *driver) newSession(g client.Group, topics []string, retries int32) (*session, error) {
 	balancer, known := balancers[g.Assignor]
 	if !known {
-		return nil, unsupported("the Kafka driver has no %q assignor", g.Assignor)
+		return nil, unsupported.Errorf("the Kafka driver has no %q assignor", g.Assignor)
 	}
 	life, end := context.WithCancel(context.Background())
 	s := &session{end: end, callbacks: make(chan client.Change, 1), handled: make(chan struct{}, 1), wake: func() {}}

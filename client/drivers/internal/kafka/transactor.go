@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -65,7 +66,7 @@ func (d *driver) Transactor(ctx context.Context, id string, timeout time.Duratio
 		return nil, err
 	}
 	if !d.spec.Idempotence {
-		return nil, unsupported("transactions need idempotence and acks=all")
+		return nil, unsupported.Errorf("transactions need idempotence and acks=all")
 	}
 	if id == "" {
 		return nil, errors.New("a transactor needs an id")

@@ -2,9 +2,14 @@ package nats
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/brokerlab/brokerlab/chaos/testbed"
+	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
 func TestOnlyARefusalThatWillPassIsTriedAgain(t *testing.T) {
@@ -22,5 +27,21 @@ func TestOnlyARefusalThatWillPassIsTriedAgain(t *testing.T) {
 		if tries != wantTries || (err == nil) != (wantTries == 2) {
 			t.Errorf("%q is tried %d times, and gives %v", description, tries, err)
 		}
+	}
+}
+
+func TestFaultsAreToldEvenIfNATSIsGone(t *testing.T) {
+	t.Parallel()
+	opened, err := Open(t.Context(), launch(t, testbed.Options{}), client.Access{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := opened.(*driver)
+	d.resent.Store(true)
+	d.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if seen, err := d.Observe(ctx); err == nil || !slices.Contains(seen.Faults, history.Resend) {
+		t.Errorf("observed %v (%v), want the resend and an error", seen.Faults, err)
 	}
 }

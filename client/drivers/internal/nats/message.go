@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -31,7 +32,7 @@ func (d *driver) encode(m client.Message) (*nats.Msg, error) {
 	for _, h := range m.Headers {
 		value := string(h.Value)
 		if strings.HasPrefix(h.Key, serverPrefix) || h.Key == keyHeader || strings.ContainsAny(value, "\r\n") || value != strings.TrimSpace(value) {
-			return nil, unsupported("the header %.40q is reserved, or its value is not one trimmed line of text", h.Key)
+			return nil, unsupported.Errorf("the header %.40q is reserved, or its value is not one trimmed line of text", h.Key)
 		}
 		addHeader(out, h.Key, value)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/queuedefault"
 )
 
@@ -22,39 +23,35 @@ const (
 
 var storages = map[string]jetstream.StorageType{"file": jetstream.FileStorage, "memory": jetstream.MemoryStorage}
 
-func unsupported(format string, arguments ...any) error {
-	return fmt.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, arguments...))
-}
-
 func check(spec client.Spec) error {
 	core := spec.Pattern == client.PatternPubSub
 	switch {
 	case !core && spec.Pattern != client.PatternLog && spec.Pattern != client.PatternQueue:
-		return unsupported("NATS has no pattern %q", spec.Pattern)
+		return unsupported.Errorf("NATS has no pattern %q", spec.Pattern)
 	case len(spec.Groups) > 0:
-		return unsupported("NATS has no consumer groups that divide partitions")
+		return unsupported.Errorf("NATS has no consumer groups that divide partitions")
 	case spec.Transactions:
-		return unsupported("NATS has no transactions that take in a consumer's progress")
+		return unsupported.Errorf("NATS has no transactions that take in a consumer's progress")
 	case spec.Existing && (spec.Pattern != client.PatternLog || spec.Retention > 0):
-		return unsupported("the NATS driver uses existing streams only as logs, and leaves their retention as it is")
+		return unsupported.Errorf("the NATS driver uses existing streams only as logs, and leaves their retention as it is")
 	case spec.Partitions > 1:
-		return unsupported("a NATS stream or subject has no partitions; use more topics")
+		return unsupported.Errorf("a NATS stream or subject has no partitions; use more topics")
 	case spec.Compression != "" && spec.Compression != client.NoCompression:
-		return unsupported("a NATS client has no compression")
+		return unsupported.Errorf("a NATS client has no compression")
 	case spec.Queue.MaxPriority > 0:
-		return unsupported("JetStream has no priorities for messages")
+		return unsupported.Errorf("JetStream has no priorities for messages")
 	case !slices.Contains([]client.Durability{"", client.DurabilityNone, client.DurabilityDisk, client.DurabilityReplicated}, spec.Durability):
-		return unsupported("there is no durability %q", spec.Durability)
+		return unsupported.Errorf("there is no durability %q", spec.Durability)
 	case core && spec.Durability != "" && spec.Durability != client.DurabilityNone:
-		return unsupported("core NATS stores nothing, so its only durability is none; use the pattern log")
+		return unsupported.Errorf("core NATS stores nothing, so its only durability is none; use the pattern log")
 	case core && (spec.Idempotence || spec.Retention > 0 || spec.Replicas > 1 || spec.Bundles || len(spec.Settings) > 0):
-		return unsupported("core NATS stores nothing, so it has no idempotence, retention, replicas, transactions or settings; use the pattern log")
+		return unsupported.Errorf("core NATS stores nothing, so it has no idempotence, retention, replicas, transactions or settings; use the pattern log")
 	case !core && spec.Acks != client.AcksAll:
-		return unsupported("JetStream acknowledges once a majority has a message, so acks can only be all")
+		return unsupported.Errorf("JetStream acknowledges once a majority has a message, so acks can only be all")
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Settings)) {
 		if _, known := storages[spec.Settings[name]]; name != "storage" || !known {
-			return unsupported("the only setting of a JetStream stream is storage, which is file or memory; got %s=%s", name, spec.Settings[name])
+			return unsupported.Errorf("the only setting of a JetStream stream is storage, which is file or memory; got %s=%s", name, spec.Settings[name])
 		}
 	}
 	return nil
@@ -65,7 +62,7 @@ func (d *driver) Provision(ctx context.Context, spec client.Spec) (client.Deploy
 		return client.Deployment{}, err
 	}
 	if most := d.conn.MaxPayload() - headerBytes; int64(spec.MaxMessageBytes) > most {
-		return client.Deployment{}, unsupported("this server's max_payload leaves room for %d bytes, and messages have %d", most, spec.MaxMessageBytes)
+		return client.Deployment{}, unsupported.Errorf("this server's max_payload leaves room for %d bytes, and messages have %d", most, spec.MaxMessageBytes)
 	}
 	spec.Queue.Prefetch, spec.Queue.AckWait = cmp.Or(spec.Queue.Prefetch, queuedefault.Prefetch), cmp.Or(spec.Queue.AckWait, queuedefault.AckWait)
 	d.spec = spec
@@ -126,11 +123,11 @@ func streamConfig(spec client.Spec, nodes int, syncing syncing) (jetstream.Strea
 	}
 	switch {
 	case c.Replicas > nodes:
-		return c, unsupported("%d replicas need as many servers, and there are %d", c.Replicas, nodes)
+		return c, unsupported.Errorf("%d replicas need as many servers, and there are %d", c.Replicas, nodes)
 	case spec.Durability == client.DurabilityReplicated && c.Replicas < 2:
-		return c, unsupported("durability replicated needs more than one replica, on a cluster")
+		return c, unsupported.Errorf("durability replicated needs more than one replica, on a cluster")
 	case spec.Durability == client.DurabilityDisk && (!syncing.always || c.Storage != jetstream.FileStorage):
-		return c, unsupported("durability disk needs file storage, and sync_interval: always on every server, as read from ?monitor=HOST:PORT in the URL")
+		return c, unsupported.Errorf("durability disk needs file storage, and sync_interval: always on every server, as read from ?monitor=HOST:PORT in the URL")
 	}
 	if spec.Pattern == client.PatternQueue {
 		c.Retention = jetstream.InterestPolicy
@@ -144,7 +141,7 @@ func streamConfig(spec client.Spec, nodes int, syncing syncing) (jetstream.Strea
 func (d *driver) findStream(ctx context.Context, want jetstream.StreamConfig) (*jetstream.StreamInfo, error) {
 	info, err := d.streamInfo(ctx, want.Name)
 	if err == nil && (!slices.Equal(info.Config.Subjects, want.Subjects) || info.Config.Retention != want.Retention) {
-		return nil, unsupported("the existing stream %s is not a log: that has its own name as its only subject, and keeps messages by limits", want.Name)
+		return nil, unsupported.Errorf("the existing stream %s is not a log: that has its own name as its only subject, and keeps messages by limits", want.Name)
 	}
 	return info, err
 }

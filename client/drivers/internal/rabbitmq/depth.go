@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
@@ -23,7 +24,7 @@ const quietTime = 100 * time.Millisecond
 // empty and without a consumer. The workers then connect again.
 func (d *driver) Depth(ctx context.Context, subscription string) (depth int64, err error) {
 	if d.layout.Pattern != client.PatternQueue {
-		return 0, unsupported("the %s pattern has no depth", d.layout.Pattern)
+		return 0, unsupported.Errorf("the %s pattern has no depth", d.layout.Pattern)
 	}
 	if err := d.checkSubscription(subscription); err != nil {
 		return 0, err

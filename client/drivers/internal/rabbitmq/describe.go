@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/rabbitinfo"
 	"github.com/brokerlab/brokerlab/internal/retry"
 )
@@ -51,11 +52,11 @@ func (d *driver) describe(ctx context.Context) (client.Deployment, error) {
 func (l *layout) checkReplicas(found int) error {
 	switch {
 	case !l.Existing && found < l.Replicas:
-		return unsupported("%d replicas need as many nodes, and the cluster has %d; pass --replicas %[2]d", l.Replicas, found)
+		return unsupported.Errorf("%d replicas need as many nodes, and the cluster has %d; pass --replicas %[2]d", l.Replicas, found)
 	case l.Durability == client.DurabilityReplicated && found < 2:
-		return unsupported("durability replicated needs a cluster, and the queue has one replica; pass --nodes 3")
+		return unsupported.Errorf("durability replicated needs a cluster, and the queue has one replica; pass --nodes 3")
 	case l.Acks == client.AcksLeader && found > 1:
-		return unsupported("RabbitMQ has no acks=1: a replicated queue confirms what a majority has; use 0 or all")
+		return unsupported.Errorf("RabbitMQ has no acks=1: a replicated queue confirms what a majority has; use 0 or all")
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ package rabbitmq
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -66,13 +65,3 @@ func (d *driver) Observe(context.Context) (o client.Observations, _ error) {
 }
 
 func (d *driver) Close() { d.admin.close() }
-
-// unsupportedError is errors.ErrUnsupported without that error's words.
-type unsupportedError string
-
-func unsupported(format string, args ...any) error {
-	return unsupportedError(fmt.Sprintf(format, args...))
-}
-
-func (e unsupportedError) Error() string { return string(e) }
-func (unsupportedError) Unwrap() error   { return errors.ErrUnsupported }

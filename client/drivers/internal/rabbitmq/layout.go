@@ -13,6 +13,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/queuedefault"
 )
 
@@ -66,21 +67,21 @@ func checkSpec(spec client.Spec) error {
 	}
 	switch {
 	case !slices.Contains([]client.Pattern{client.PatternLog, client.PatternQueue, client.PatternPubSub}, spec.Pattern):
-		return unsupported("the RabbitMQ driver has no %q pattern", spec.Pattern)
+		return unsupported.Errorf("the RabbitMQ driver has no %q pattern", spec.Pattern)
 	case !slices.Contains([]client.Durability{"", client.DurabilityNone, client.DurabilityDisk, client.DurabilityReplicated}, spec.Durability):
-		return unsupported("there is no durability %q", spec.Durability)
+		return unsupported.Errorf("there is no durability %q", spec.Durability)
 	case len(spec.Groups) > 0:
-		return unsupported("RabbitMQ has no consumer groups; its workers share a queue")
+		return unsupported.Errorf("RabbitMQ has no consumer groups; its workers share a queue")
 	case spec.Transactions:
-		return unsupported("RabbitMQ has no transactions that take messages and offsets together")
+		return unsupported.Errorf("RabbitMQ has no transactions that take messages and offsets together")
 	case spec.Idempotence:
-		return unsupported("RabbitMQ has no idempotence over AMQP; only its stream protocol deduplicates, and this driver does not speak that")
+		return unsupported.Errorf("RabbitMQ has no idempotence over AMQP; only its stream protocol deduplicates, and this driver does not speak that")
 	case spec.Compression != client.NoCompression && spec.Compression != "":
-		return unsupported("RabbitMQ has no compression over AMQP")
+		return unsupported.Errorf("RabbitMQ has no compression over AMQP")
 	case spec.Queue.Prefetch > maxPrefetch:
-		return unsupported("a prefetch of %d is above AMQP's limit of %d", spec.Queue.Prefetch, maxPrefetch)
+		return unsupported.Errorf("a prefetch of %d is above AMQP's limit of %d", spec.Queue.Prefetch, maxPrefetch)
 	case longest(spec.Destinations)+longest(spec.Subscriptions) > maxName:
-		return unsupported("the names of a destination and a subscription may have %d bytes together", maxName)
+		return unsupported.Errorf("the names of a destination and a subscription may have %d bytes together", maxName)
 	case len(spec.Destinations) == 0 || spec.Pattern == client.PatternLog && spec.Partitions < 1 && !spec.Existing:
 		return errors.New("a spec needs at least one destination and one partition")
 	}
@@ -92,7 +93,7 @@ func (l *layout) readSettings() (err error) {
 		switch value := l.Settings[name]; {
 		case name == "queue-type" || name == "x-queue-type":
 			if l.queueType = strings.ToLower(value); !slices.Contains([]string{classic, quorum, stream}, l.queueType) {
-				return unsupported("%s is %.40q; use classic, quorum or stream", name, value)
+				return unsupported.Errorf("%s is %.40q; use classic, quorum or stream", name, value)
 			}
 		case name == "durable":
 			l.durable, err = strconv.ParseBool(value)
@@ -101,10 +102,10 @@ func (l *layout) readSettings() (err error) {
 		case strings.HasPrefix(name, "x-"):
 			l.arguments[name] = argumentOf(value)
 		default:
-			return unsupported("RabbitMQ has no setting %.60q; use queue-type, durable, persistent or a queue's x- arguments", name)
+			return unsupported.Errorf("RabbitMQ has no setting %.60q; use queue-type, durable, persistent or a queue's x- arguments", name)
 		}
 		if err != nil {
-			return unsupported("%s is %.40q; use true or false", name, l.Settings[name])
+			return unsupported.Errorf("%s is %.40q; use true or false", name, l.Settings[name])
 		}
 	}
 	return nil
@@ -138,24 +139,24 @@ func (l *layout) naturalType() string {
 func (l *layout) checkType() error {
 	switch {
 	case (l.queueType == stream) != (l.Pattern == client.PatternLog):
-		return unsupported("the %s pattern cannot use a %s queue: streams serve the log pattern, and nothing else does", l.Pattern, l.queueType)
+		return unsupported.Errorf("the %s pattern cannot use a %s queue: streams serve the log pattern, and nothing else does", l.Pattern, l.queueType)
 	case l.queueType != classic && !l.durable:
-		return unsupported("a %s queue is always durable", l.queueType)
+		return unsupported.Errorf("a %s queue is always durable", l.queueType)
 	case l.queueType == classic && l.Replicas > 1:
-		return unsupported("a classic queue has one replica and not %d; priorities, and durability none, need such a queue", l.Replicas)
+		return unsupported.Errorf("a classic queue has one replica and not %d; priorities, and durability none, need such a queue", l.Replicas)
 	case l.queueType != classic && l.Queue.MaxPriority > 0:
-		return unsupported("strict priorities need a classic queue, which is neither synced nor replicated")
+		return unsupported.Errorf("strict priorities need a classic queue, which is neither synced nor replicated")
 	case l.queueType == classic && l.Queue.MaxLength > 0:
-		return unsupported("a length limit that rejects needs a quorum queue, since a classic one answers alike when it is full and when it has died; " +
+		return unsupported.Errorf("a length limit that rejects needs a quorum queue, since a classic one answers alike when it is full and when it has died; " +
 			"set x-max-length and x-overflow=reject-publish to have such sends count as unknown")
 	case l.Durability == client.DurabilityDisk && l.queueType != quorum:
-		return unsupported("durability disk needs a quorum queue: a %s queue confirms before it syncs", l.queueType)
+		return unsupported.Errorf("durability disk needs a quorum queue: a %s queue confirms before it syncs", l.queueType)
 	case l.Durability == client.DurabilityReplicated && l.Replicas == 1:
-		return unsupported("durability replicated needs a quorum queue or a stream with several replicas")
+		return unsupported.Errorf("durability replicated needs a quorum queue or a stream with several replicas")
 	case l.Durability != "" && l.Durability != client.DurabilityNone && !l.confirms():
-		return unsupported("durability %s needs confirms, which acks=0 turns off", l.Durability)
+		return unsupported.Errorf("durability %s needs confirms, which acks=0 turns off", l.Durability)
 	case l.Queue.AutoAck && l.Queue.MaxDeliveries > 0:
-		return unsupported("with automatic acks nothing is handed back, so there are no dead letters")
+		return unsupported.Errorf("with automatic acks nothing is handed back, so there are no dead letters")
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -23,24 +24,24 @@ const (
 // checkMessage finds what would have the node drop the connection, with all else that is on it.
 func (l *layout) checkMessage(m *client.Message) error {
 	if m.Destination < 0 || int(m.Destination) >= len(l.Destinations) {
-		return unsupported("there is no destination %d", m.Destination)
+		return unsupported.Errorf("there is no destination %d", m.Destination)
 	}
 	if m.Priority > l.Queue.MaxPriority {
-		return unsupported("priority %d is above the queue's highest, %d", m.Priority, l.Queue.MaxPriority)
+		return unsupported.Errorf("priority %d is above the queue's highest, %d", m.Priority, l.Queue.MaxPriority)
 	}
 	size := len(m.Key)
 	for i, h := range m.Headers {
 		switch size += len(h.Key) + len(h.Value) + 6; {
 		case len(h.Key) > math.MaxUint8:
-			return unsupported("AMQP has no room for a header's name of %d bytes", len(h.Key))
+			return unsupported.Errorf("AMQP has no room for a header's name of %d bytes", len(h.Key))
 		case h.Key == "CC" || h.Key == "BCC" || strings.HasPrefix(h.Key, "x-"):
-			return unsupported("the header %q is RabbitMQ's own", h.Key)
+			return unsupported.Errorf("the header %q is RabbitMQ's own", h.Key)
 		case slices.ContainsFunc(m.Headers[:i], func(other client.Header) bool { return other.Key == h.Key }):
-			return unsupported("AMQP cannot carry the header %q twice", h.Key)
+			return unsupported.Errorf("AMQP cannot carry the header %q twice", h.Key)
 		}
 	}
 	if size > maxHeaderBytes {
-		return unsupported("a key and headers of %d bytes do not fit one AMQP frame", size)
+		return unsupported.Errorf("a key and headers of %d bytes do not fit one AMQP frame", size)
 	}
 	return nil
 }

@@ -132,6 +132,31 @@ var outcomeCases = map[string]func(*rig){
 		r.expect(c, "b1")
 		r.expect(c, "b2")
 	},
+	"a stream starts after what its retention took": func(r *rig) {
+		r.spec.Pattern, r.spec.Subscriptions = client.PatternLog, nil
+		r.spec.Settings = map[string]string{"x-max-length-bytes": "20000", "x-stream-max-segment-size-bytes": "10000"}
+		r.provision()
+		start := func() history.Position {
+			starts, err := r.driver.Starts(r.ctx)
+			r.must(err)
+			return starts[0]
+		}
+		p := r.producer()
+		r.send(p, "a")
+		r.send(p, "b")
+		if got := start(); got.Offset != 0 {
+			r.Errorf("a whole stream starts at %v", got)
+		}
+		filler := strings.Repeat("c", 5000)
+		for range 20 {
+			r.send(p, filler)
+		}
+		r.eventually(func() bool { return start().Offset > 2 })
+		before := start()
+		if found := r.expect(r.consumer(), filler).At; found.Offset < before.Offset || found.Offset > start().Offset {
+			r.Errorf("the stream starts at %v, and its first message is at %v", before, found)
+		}
+	},
 	"the deployment is what the node says, and not what was asked": func(r *rig) {
 		r.provision()
 		if r.deployment.Replicas != 1 || len(r.deployment.Warnings) > 0 || !slices.Contains(r.deployment.Settings, client.Setting{Group: "topic", Name: "queue-type", Value: quorum}) {

@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 )
 
 // Preflight tries each permission with a request that does nothing. RabbitMQ checks
@@ -34,7 +35,7 @@ func (d *driver) Preflight(ctx context.Context, spec client.Spec) (missing []str
 		var q amqp.Queue
 		lookErr := d.admin.ask(ctx, 0, func(ch *amqp.Channel) (err error) { q, err = inspect(ch, b.queue); return err })
 		if lookErr == nil && l.Pattern == client.PatternQueue && q.Messages+q.Consumers > 0 {
-			return nil, unsupported("the queue %s has %d messages and %d consumers that are not this run's, and consuming takes messages away; give the run an empty queue of its own",
+			return nil, unsupported.Errorf("the queue %s has %d messages and %d consumers that are not this run's, and consuming takes messages away; give the run an empty queue of its own",
 				b.queue, q.Messages, q.Consumers)
 		}
 		if lookErr != nil || l.Pattern == client.PatternQueue {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/brokerlab/brokerlab/client"
 	"github.com/brokerlab/brokerlab/linearizability/history"
@@ -37,6 +38,7 @@ func TestWhatMayLoseAConfirmedMessage(t *testing.T) {
 		"rejecting limit": {func(s *client.Spec) { s.Queue.MaxLength = 5 }, history.Guarantee{Unless: []history.Cause{disk}, Copies: 2}},
 		"dead letters":    {func(s *client.Spec) { s.Queue.MaxDeliveries = 5 }, history.Guarantee{Unless: []history.Cause{disk}, Copies: 2}},
 		"dropping limit":  {setting("x-max-length", "5"), history.Guarantee{Waived: true}},
+		"time to live":    {func(s *client.Spec) { s.Retention = time.Minute }, history.Guarantee{Waived: true}},
 		"delivery limit":  {setting("x-delivery-limit", "5"), history.Guarantee{Waived: true}},
 	} {
 		l, err := layoutOf(specWith(c.change))

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/retry"
 )
 
@@ -144,7 +145,7 @@ func (d *driver) createQueue(ctx context.Context, node int, name string, argumen
 		return err
 	})
 	if hasCode(err, amqp.PreconditionFailed) {
-		return unsupported("RabbitMQ refuses the queue: %v", err)
+		return unsupported.Errorf("RabbitMQ refuses the queue: %v", err)
 	} else if err != nil {
 		return fmt.Errorf("declaring the queue %s: %w", name, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/queuedefault"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
@@ -15,6 +16,7 @@ import (
 var _ interface {
 	client.Queues
 	client.Log
+	client.SharedLog
 	client.Bundler
 } = (*driver)(nil)
 
@@ -146,7 +148,7 @@ func (d *driver) subscriber(ctx context.Context, subscription string, destinatio
 
 func (d *driver) DeadLetters(ctx context.Context, subscription string) (client.Consumer, error) {
 	if d.layout.Queue.MaxDeliveries == 0 {
-		return nil, unsupported("there are no dead letters without a limit on deliveries")
+		return nil, unsupported.Errorf("there are no dead letters without a limit on deliveries")
 	}
 	if err := d.checkSubscription(subscription); err != nil {
 		return nil, err

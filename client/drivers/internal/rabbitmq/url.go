@@ -5,6 +5,8 @@ import (
 	"net"
 	"net/url"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 )
 
 // ParseURL reads what follows amqp:// in HOST:PORT,HOST:PORT/VHOST.
@@ -18,7 +20,7 @@ func ParseURL(rest string, secure bool) (c Cluster, err error) {
 		return c, errors.New("the URL has a % that starts no escape; write it as %25")
 	}
 	if strings.ContainsAny(rest, "?#") {
-		return c, unsupported("an amqp:// URL takes no options")
+		return c, unsupported.Errorf("an amqp:// URL takes no options")
 	}
 	for address := range strings.SplitSeq(hosts, ",") {
 		if _, _, err := net.SplitHostPort(address); err != nil {

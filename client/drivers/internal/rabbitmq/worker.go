@@ -6,6 +6,8 @@ import (
 	"maps"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 )
 
 var errTakenBack = errors.New("the connection that delivered the messages was lost, so they will come again")
@@ -28,7 +30,7 @@ func (w worker) Ack(_ context.Context, receipts []uint64) error {
 
 func (w worker) Nack(ctx context.Context, receipts []uint64) error {
 	if w.settling == byNode {
-		return unsupported("a message that was acknowledged automatically cannot be handed back")
+		return unsupported.Errorf("a message that was acknowledged automatically cannot be handed back")
 	}
 	s, stale := w.tagsOf(receipts)
 	if w.driver.layout.countsDeliveries() {

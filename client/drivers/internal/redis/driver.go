@@ -4,7 +4,6 @@ package redis
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -200,8 +199,4 @@ func (d *driver) Close() {
 		l.close()
 		desk <- l
 	}
-}
-
-func unsupported(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, args...))
 }

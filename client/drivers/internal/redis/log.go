@@ -9,13 +9,14 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
 func (d *driver) Ends(ctx context.Context) ([]history.Position, error) {
 	ends := d.partitions()
 	if d.Pattern != client.PatternLog {
-		return nil, unsupported("only a log has ends")
+		return nil, unsupported.Errorf("only a log has ends")
 	}
 	for i, p := range ends {
 		err := d.ask(ctx, d.shardOf(p), func(l *link) error {
@@ -32,7 +33,7 @@ func (d *driver) Ends(ctx context.Context) ([]history.Position, error) {
 
 func (d *driver) Trim(ctx context.Context, before []history.Position) error {
 	if d.Pattern != client.PatternLog {
-		return unsupported("only a log is trimmed by offset")
+		return unsupported.Errorf("only a log is trimmed by offset")
 	}
 	for _, p := range before {
 		if err := d.check(p); err != nil {

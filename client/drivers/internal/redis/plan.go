@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/queuedefault"
 )
 
@@ -57,15 +58,15 @@ func (p *plan) readSettings(s server) (err error) {
 		case name == "structure" && (structure(value) == p.structure || structure(value) == list && p.Pattern == client.PatternQueue):
 			p.structure = structure(value)
 		case name == "structure":
-			return unsupported("the structure %.40q for the pattern %s: on Redis a log is a stream, a queue a stream or a list, and pub/sub a channel", value, p.Pattern)
+			return unsupported.Errorf("the structure %.40q for the pattern %s: on Redis a log is a stream, a queue a stream or a list, and pub/sub a channel", value, p.Pattern)
 		case name == "wait" && p.structure == channel:
-			return unsupported("the setting wait for pub/sub, since a channel keeps nothing")
+			return unsupported.Errorf("the setting wait for pub/sub, since a channel keeps nothing")
 		case name == "wait":
 			if p.wait, err = strconv.Atoi(value); err != nil || p.wait < 0 || p.wait >= s.copies {
-				return unsupported("the setting wait is %.40q, and must be a number of replicas from 0 to %d, which is how many are online", value, s.copies-1)
+				return unsupported.Errorf("the setting wait is %.40q, and must be a number of replicas from 0 to %d, which is how many are online", value, s.copies-1)
 			}
 		default:
-			return unsupported("Redis has no setting %.60q for a destination, only structure and wait; the server's own go under target.settings", name)
+			return unsupported.Errorf("Redis has no setting %.60q for a destination, only structure and wait; the server's own go under target.settings", name)
 		}
 	}
 	return nil
@@ -74,31 +75,31 @@ func (p *plan) readSettings(s server) (err error) {
 func (p *plan) checkOffered(s server) error {
 	switch q := p.Queue; {
 	case s.version < withSequenceIDs:
-		return unsupported("Redis %s; the driver needs 7.0 or later", s.settings["redis_version"])
+		return unsupported.Errorf("Redis %s; the driver needs 7.0 or later", s.settings["redis_version"])
 	case !slices.Contains([]client.Pattern{client.PatternLog, client.PatternQueue, client.PatternPubSub}, p.Pattern):
-		return unsupported("the pattern %q on Redis", p.Pattern)
+		return unsupported.Errorf("the pattern %q on Redis", p.Pattern)
 	case len(p.Groups) > 0:
-		return unsupported("Redis has no consumer groups that divide partitions; use fixed assignment, or the pattern queue")
+		return unsupported.Errorf("Redis has no consumer groups that divide partitions; use fixed assignment, or the pattern queue")
 	case p.Transactions:
-		return unsupported("Redis has no transactions that span sends and a consumer's progress")
+		return unsupported.Errorf("Redis has no transactions that span sends and a consumer's progress")
 	case p.Acks == client.AcksNone:
-		return unsupported("acks 0 on Redis, which answers every write; use 1 or all")
+		return unsupported.Errorf("acks 0 on Redis, which answers every write; use 1 or all")
 	case p.Compression != "" && p.Compression != client.NoCompression:
-		return unsupported("Redis has no compression")
+		return unsupported.Errorf("Redis has no compression")
 	case q.MaxPriority > 0:
-		return unsupported("Redis has no priorities in a stream or a list")
+		return unsupported.Errorf("Redis has no priorities in a stream or a list")
 	case q.MaxLength > 0:
-		return unsupported("Redis has no length limit that refuses a send; MAXLEN drops the oldest")
+		return unsupported.Errorf("Redis has no length limit that refuses a send; MAXLEN drops the oldest")
 	case q.MaxDeliveries > 0 && p.structure != stream:
-		return unsupported("dead letters on a Redis %s, which counts no deliveries; use a stream", p.structure)
+		return unsupported.Errorf("dead letters on a Redis %s, which counts no deliveries; use a stream", p.structure)
 	case p.Retention > 0 && p.structure != stream:
-		return unsupported("retention on a Redis %s; only a stream has it", p.structure)
+		return unsupported.Errorf("retention on a Redis %s; only a stream has it", p.structure)
 	case q.Prefetch < 0 || q.AckWait < time.Millisecond:
 		return fmt.Errorf("a prefetch of %d and an ack wait of %v: both must be positive", q.Prefetch, q.AckWait)
 	case p.Pattern == client.PatternQueue && len(p.Subscriptions) == 0:
-		return unsupported("a queue without a subscription")
+		return unsupported.Errorf("a queue without a subscription")
 	case !p.Existing && p.Replicas > s.copies:
-		return unsupported("%d replicas, since this Redis keeps %d of everything; use redis-sentinel or redis-cluster with that many nodes", p.Replicas, s.copies)
+		return unsupported.Errorf("%d replicas, since this Redis keeps %d of everything; use redis-sentinel or redis-cluster with that many nodes", p.Replicas, s.copies)
 	}
 	return nil
 }
@@ -108,15 +109,15 @@ func (p *plan) checkDurability(s server) error {
 	switch d := p.Durability; {
 	case d == "" || d == client.DurabilityNone:
 	case d != client.DurabilityDisk && d != client.DurabilityReplicated:
-		return unsupported("the durability %q", d)
+		return unsupported.Errorf("the durability %q", d)
 	case p.structure == channel:
-		return unsupported("the durability %s for pub/sub, since a Redis channel keeps nothing", d)
+		return unsupported.Errorf("the durability %s for pub/sub, since a Redis channel keeps nothing", d)
 	case d == client.DurabilityDisk && s.persistence != syncedAlways:
-		return unsupported("the durability disk needs a Redis that is set to appendonly yes and appendfsync always")
+		return unsupported.Errorf("the durability disk needs a Redis that is set to appendonly yes and appendfsync always")
 	case d == client.DurabilityReplicated && s.copies < 2:
-		return unsupported("the durability replicated on a Redis without replicas; use redis-sentinel or redis-cluster")
+		return unsupported.Errorf("the durability replicated on a Redis without replicas; use redis-sentinel or redis-cluster")
 	case d == client.DurabilityReplicated && p.wait < s.copies/2:
-		return unsupported("the durability replicated with the setting wait at %d, which is no majority of %d", p.wait, s.copies)
+		return unsupported.Errorf("the durability replicated with the setting wait at %d, which is no majority of %d", p.wait, s.copies)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -91,12 +92,12 @@ func checkGroups(ctx context.Context, l *link, key string, names []string) error
 	for _, name := range names {
 		consumers, err := l.XInfoConsumers(ctx, key, name).Result()
 		if isReply(err) {
-			return unsupported("the stream %s has no consumer group %s; name an existing one with --group", key, name)
+			return unsupported.Errorf("the stream %s has no consumer group %s; name an existing one with --group", key, name)
 		} else if err != nil {
 			return err
 		}
 		if slices.ContainsFunc(consumers, isActiveStranger) {
-			return unsupported("others are reading the group %s of %s, and would take this run's messages; give the run a group of its own", name, key)
+			return unsupported.Errorf("others are reading the group %s of %s, and would take this run's messages; give the run a group of its own", name, key)
 		}
 	}
 	return nil

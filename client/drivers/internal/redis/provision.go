@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -89,7 +90,7 @@ func (d *driver) checkExisting(ctx context.Context, l *link, p history.Position)
 	}
 	last, err := lastID(ctx, l, d.key(p))
 	if err == nil && last.ms != 0 {
-		return unsupported("an existing stream whose ids are times, since a log needs those that XADD gives for 0-*")
+		return unsupported.Errorf("an existing stream whose ids are times, since a log needs those that XADD gives for 0-*")
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
 
@@ -56,7 +57,7 @@ func (d *driver) DeadLetters(_ context.Context, subscription string) (client.Con
 		return nil, err
 	}
 	if d.Queue.MaxDeliveries == 0 {
-		return nil, unsupported("dead letters of a queue without a limit on deliveries")
+		return nil, unsupported.Errorf("dead letters of a queue without a limit on deliveries")
 	}
 	return d.newReader(d.partitions(), func(p history.Position) string { return deadKey(d.key(p), subscription) }), nil
 }

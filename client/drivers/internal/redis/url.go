@@ -6,6 +6,8 @@ import (
 	"net"
 	"strconv"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 )
 
 // form is how a Redis is deployed. Its values are the schemes of URLs.
@@ -30,7 +32,7 @@ type endpoint struct {
 func parseURL(text string) (e endpoint, err error) {
 	scheme, rest, _ := strings.Cut(text, "://")
 	if strings.ContainsAny(rest, "?#") {
-		return e, unsupported("options in a Redis URL")
+		return e, unsupported.Errorf("options in a Redis URL")
 	}
 	hosts, path, _ := strings.Cut(rest, "/")
 	port := "6379"
@@ -48,7 +50,7 @@ func parseURL(text string) (e endpoint, err error) {
 			return e, errors.New("a cluster has only one database; write redis+cluster://HOST:PORT,HOST:PORT")
 		}
 	default:
-		return e, unsupported("Redis URLs but redis://, redis+sentinel:// and redis+cluster://")
+		return e, unsupported.Errorf("Redis URLs but redis://, redis+sentinel:// and redis+cluster://")
 	}
 	for host := range strings.SplitSeq(hosts, ",") {
 		if host == "" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/client"
+	"github.com/brokerlab/brokerlab/client/drivers/internal/unsupported"
 	"github.com/brokerlab/brokerlab/internal/retry"
 	"github.com/brokerlab/brokerlab/linearizability/history"
 )
@@ -152,7 +153,7 @@ func (w *worker) Ack(ctx context.Context, receipts []uint64) error {
 
 func (w *worker) Nack(ctx context.Context, receipts []uint64) error {
 	if w.queue.AutoAck {
-		return unsupported("a nack of a message that was acknowledged automatically")
+		return unsupported.Errorf("a nack of a message that was acknowledged automatically")
 	}
 	return w.settle(ctx, receipts, source.nack)
 }
