@@ -203,6 +203,9 @@ func (c *Cluster) end(ctx context.Context, node string, grace time.Duration) err
 	n.starting.Lock()
 	p := c.processOf(n)
 	n.starting.Unlock()
+	if grace == 0 && n.disk.fuse != nil {
+		n.disk.fuse.Doom()
+	}
 	if p != nil {
 		err = p.end(ctx, grace)
 	}

@@ -80,7 +80,7 @@ const (
 	batches
 )
 
-var asideName = regexp.MustCompile(`(?i)(^|/)(__|metadata/)|(index|checkpoint|snapshot|lock|\.(properties|json|ya?ml|toml|conf|metadata|tmp|so|jar))$`)
+var asideName = regexp.MustCompile(`(?i)(^|/)(__|metadata/)|(index|checkpoint|snapshot|(^|[/._-])lock|\.(properties|json|ya?ml|toml|conf|metadata|tmp|so|jar))$`)
 
 func bestCandidates(dir string, spare []string) (best []candidate, err error) {
 	var top rank

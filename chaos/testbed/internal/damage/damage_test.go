@@ -30,6 +30,7 @@ func TestDamageStrikesMessagesAndSaysWhere(t *testing.T) {
 	text := strings.Repeat("x", 5000)
 	for victim, files := range map[string]map[string]string{
 		"t-0/0.log":  {"t-0/0.log": batch, "t-0/0.index": text, "__consumer_offsets-0/0.log": batch, "metadata/wal": batch, "out.txt": text},
+		"1.block":    {"1.block": "data", "LOCK": text, "db.lock": text},
 		"store.db":   {"store.db": "data", "server.properties": text, "spared": text},
 		"state.json": {"state.json": "{}", "empty": "", "spared": text},
 	} {

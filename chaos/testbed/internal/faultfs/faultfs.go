@@ -9,6 +9,7 @@ package faultfs
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -17,6 +18,8 @@ import (
 type Disk struct {
 	dir  string
 	undo *undoLog
+	// doomed lasts from Doom until the next mount.
+	doomed atomic.Bool
 
 	mu     sync.Mutex
 	faults []*Fault
@@ -39,6 +42,10 @@ func (d *Disk) Close() { d.undo.close() }
 
 // Settle makes everything in the folder count as synced.
 func (d *Disk) Settle() { d.undo.settleAll() }
+
+// Doom says that the node is about to be killed. A kill closes its files, which
+// a power cut would not have done, so from now on a close flushes nothing.
+func (d *Disk) Doom() { d.doomed.Store(true) }
 
 // Fault is one way in which a disk misbehaves. Reads always succeed.
 type Fault struct {

@@ -102,7 +102,7 @@ func (h *handle) release() {
 	defer h.node.changing.Unlock()
 	if file := h.stat(); file.Nlink == 0 {
 		h.node.mount.undo.settle(file.Ino)
-	} else {
+	} else if !h.node.mount.doomed.Load() {
 		h.node.mount.undo.closed(file.Ino)
 	}
 	h.node.mount.open.Delete(h)

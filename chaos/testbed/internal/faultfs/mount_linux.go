@@ -41,6 +41,7 @@ func (d *Disk) Run(cmd *exec.Cmd, run func()) error {
 		return cmd.Err
 	}
 	throughShell(cmd)
+	d.doomed.Store(false)
 	d.mu.Lock()
 	d.failed = 0
 	d.mu.Unlock()

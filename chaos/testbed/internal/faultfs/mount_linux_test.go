@@ -107,6 +107,28 @@ func TestNamesAreTreatedAsKindlyAsExt4Does(t *testing.T) {
 	}
 }
 
+func TestAKillDoesNotFlushAFileThatWasEmptied(t *testing.T) {
+	testenv.NeedRoot(t)
+	d := newDisk(t)
+	script(t, d, "printf old >f; sync f")
+	cmd := exec.Command(shell, "-c", "exec 3>f; printf new >&3; echo written; read never")
+	cmd.Dir = d.dir
+	_, err := cmd.StdinPipe()
+	must(t, err)
+	said, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, d.Run(cmd, func() {
+		if cmd.Start() == nil {
+			_, _ = said.Read(make([]byte, 1))
+			d.Doom()
+			_, _ = cmd.Process.Kill(), cmd.Wait()
+		}
+	}))
+	if discarded, err := d.CutPower(nil); discarded != 3 || err != nil {
+		t.Errorf("a power cut discarded %d bytes, want 3; %v", discarded, err)
+	}
+}
+
 func TestFaultsFailWhatTheyShould(t *testing.T) {
 	testenv.NeedRoot(t)
 	const attempts = `exec 2>/dev/null; cat f; printf x >>f && printf ' append'; printf o 1<>f && printf ' overwrite'

@@ -15,9 +15,10 @@ import (
 
 // The bounds of one direction of one connection. They stand for TCP's window.
 const (
-	readBytes       = 64 << 10
-	maxQueuedBytes  = 4 << 20
-	maxQueuedChunks = 1024
+	readBytes      = 64 << 10
+	maxQueuedBytes = 4 << 20
+	// chunkOverhead is charged for each read, so that tiny ones are bounded too.
+	chunkOverhead = 256
 )
 
 // carry joins a connection to its destination, until either end or a fault breaks it.
@@ -69,7 +70,7 @@ func (n *Network) carry(r *route, near net.Conn) {
 	}
 	<-unblocked
 	if t != nil && t.held != nil {
-		t.held.deliverOn(n.running, far)
+		t.held.deliverOn(n.running, r.out, far)
 	}
 	abort(far)
 }
@@ -92,27 +93,26 @@ type pump struct {
 	room   *semaphore.Weighted
 }
 
+// chunk is a link of a queue that only room bounds. A full queue would add to a delay.
 type chunk struct {
 	data []byte
 	due  time.Time
+	next chan chunk
 }
 
 // run calls breakOff, which ends the context, unless the stream ends in good
 // order. Its end, like its bytes, reaches the other side only over an open link.
 func (p *pump) run(ctx context.Context, breakOff func()) {
 	p.room = semaphore.NewWeighted(maxQueuedBytes)
-	queue := make(chan chunk, maxQueuedChunks)
+	queue := make(chan chunk, 1)
 	var readErr error
 	var reading sync.WaitGroup
-	reading.Go(func() {
-		defer close(queue)
-		readErr = p.read(ctx, queue)
-	})
-	for c := range queue {
+	reading.Go(func() { readErr = p.read(ctx, queue) })
+	for c, more := <-queue; more; c, more = <-c.next {
 		if !sleep(ctx, time.Until(c.due), nil) || !p.write(ctx, c.data) {
 			breakOff()
 		}
-		p.room.Release(int64(len(c.data)))
+		p.room.Release(int64(len(c.data) + chunkOverhead))
 		p.queued.Add(-1)
 	}
 	reading.Wait()
@@ -124,6 +124,7 @@ func (p *pump) run(ctx context.Context, breakOff func()) {
 }
 
 func (p *pump) read(ctx context.Context, queue chan<- chunk) error {
+	defer func() { close(queue) }()
 	buffer := make([]byte, readBytes)
 	for {
 		n, err := p.from.Read(buffer)
@@ -135,11 +136,13 @@ func (p *pump) read(ctx context.Context, queue chan<- chunk) error {
 			}
 		default:
 			c.countBytes(n)
-			if err := p.room.Acquire(ctx, int64(n)); err != nil {
+			if err := p.room.Acquire(ctx, int64(n+chunkOverhead)); err != nil {
 				return err
 			}
 			p.queued.Add(1)
-			queue <- chunk{slices.Clone(buffer[:n]), time.Now().Add(c.drawDelay())}
+			next := make(chan chunk, 1)
+			queue <- chunk{slices.Clone(buffer[:n]), time.Now().Add(c.drawDelay()), next}
+			queue = next
 		}
 		if err != nil {
 			return err

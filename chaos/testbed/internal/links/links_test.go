@@ -7,8 +7,10 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -278,4 +280,34 @@ func TestAHeldRequestOutlivesItsClient(t *testing.T) {
 	}
 	r.want(node, request(kmsg.EndTxn, 2))
 	r.wantNothing(node, true)
+}
+
+func TestAHeldRequestWaitsBehindACut(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, true)
+	client, node := r.connect()
+	release := r.intercept(chaos.HoldRequest)
+	r.send(client, request(kmsg.EndTxn, 1))
+	r.wantNothing(client, true)
+	mend := r.impair(chaos.Impairment{Links: out, Block: true})
+	if release() {
+		t.Error("it counts as delivered")
+	}
+	r.wantNothing(node, false)
+	mend()
+	r.want(node, request(kmsg.EndTxn, 1))
+}
+
+func TestADelayHoldsThousandsOfSmallWrites(t *testing.T) {
+	const writes = 10_000
+	r := newRig(t, false)
+	r.impair(chaos.Impairment{Links: out, Delay: time.Hour})
+	p := &pump{link: r.routes[0].out, back: r.routes[0].back, from: iotest.OneByteReader(strings.NewReader(strings.Repeat("a", writes)))}
+	p.to, _ = net.Pipe()
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	running.Go(func() { p.run(ctx, cancel) })
+	r.must(until(func() bool { return p.queued.Load() == writes }))
 }

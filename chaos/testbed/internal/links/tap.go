@@ -155,7 +155,7 @@ type heldRequest struct {
 }
 
 // deliverOn waits for the trap's release, and sends the request on the connection that it was meant for.
-func (h *heldRequest) deliverOn(ctx context.Context, node net.Conn) {
+func (h *heldRequest) deliverOn(ctx context.Context, over *link, node net.Conn) {
 	delivered := sync.OnceFunc(h.trap.holding.Done)
 	defer delivered()
 	_ = node.SetDeadline(time.Time{})
@@ -183,6 +183,9 @@ func (h *heldRequest) deliverOn(ctx context.Context, node net.Conn) {
 	case <-ended:
 		return
 	case <-ctx.Done():
+		return
+	}
+	if over.awaitOpen(ctx); ctx.Err() != nil {
 		return
 	}
 	_ = node.SetDeadline(time.Now().Add(lateReplyWait))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -62,14 +63,28 @@ func (n *Network) Intercept(_ context.Context, i chaos.Interception) (chaos.Heal
 	n.traps.mu.Lock()
 	defer n.traps.mu.Unlock()
 	n.traps.set = append(n.traps.set, t)
-	return func(context.Context) (chaos.Bite, error) {
+	return func(ctx context.Context) (chaos.Bite, error) {
 		n.traps.mu.Lock()
 		n.traps.set = slices.DeleteFunc(n.traps.set, func(other *trap) bool { return other == t })
 		n.traps.mu.Unlock()
 		close(t.release)
-		t.holding.Wait()
+		t.awaitDelivery(ctx)
 		return t.bite(), nil
 	}, nil
+}
+
+// awaitDelivery gives up on a request that waits behind a cut, which may outlast the trap.
+func (t *trap) awaitDelivery(ctx context.Context) {
+	delivered := make(chan struct{})
+	go func() {
+		defer close(delivered)
+		t.holding.Wait()
+	}()
+	select {
+	case <-delivered:
+	case <-ctx.Done():
+	case <-time.After(2 * lateReplyWait):
+	}
 }
 
 func (t *trap) bite() chaos.Bite {

@@ -62,17 +62,14 @@ func (l *Log) Pipe() (pipe *os.File, drain func(), err error) {
 	}, nil
 }
 
-// eachLine drops what a line has beyond the limit, since a secret could straddle a cut.
-func eachLine(from io.Reader, visit func(string)) {
+// eachLine drops what a line has beyond the limit, and says that it did.
+func eachLine(from io.Reader, visit func(line string, cut bool)) {
 	lines := bufio.NewReaderSize(from, maxLineBytes)
 	for overlong := false; ; {
 		line, err := lines.ReadSlice('\n')
 		full := errors.Is(err, bufio.ErrBufferFull)
-		if full {
-			line = line[:len(line)/2]
-		}
 		if len(line) > 0 && !overlong {
-			visit(strings.TrimRight(string(line), "\r\n"))
+			visit(strings.TrimRight(string(line), "\r\n"), full)
 		}
 		if overlong = full; err != nil && !full {
 			return
@@ -81,9 +78,13 @@ func eachLine(from io.Reader, visit func(string)) {
 }
 
 // write never holds the program up for a full disk, which the run finds by itself.
-func (l *Log) write(line string) {
+func (l *Log) write(line string, cut bool) {
 	if l.scrub != nil {
 		line = l.scrub(line)
+	}
+	// The scrub cannot know a secret that the cut ran through.
+	if cut {
+		line = line[:len(line)/2]
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -120,7 +121,7 @@ func (l *Log) Scan(visit func(at time.Time, text string)) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	eachLine(file, func(line string) {
+	eachLine(file, func(line string, _ bool) {
 		stamp, text, _ := strings.Cut(line, " ")
 		if at, err := time.Parse(timeLayout, stamp); err == nil {
 			visit(at, text)

@@ -44,7 +44,10 @@ func (s scope) text(t template) (string, error) {
 }
 
 func (s scope) arguments(templates []template) (out []string, err error) {
-	for _, t := range templates {
+	for i, t := range templates {
+		if i > 0 && templates[i-1].Text == "-c" && strings.Contains(t.Text, "${settings}") && strings.Contains(t.Text, " ") && !strings.Contains(t.Text, "\n") {
+			return nil, t.Errorf(`this script would be repeated for each setting, and a shell runs only the first; write "$@" in it, and then the arguments sh and ${settings}`)
+		}
 		more := make([]string, 1)
 		if strings.Contains(t.Text, "\n") {
 			more[0], err = s.text(t)

@@ -17,6 +17,7 @@ import (
 // reads replaces the list of what to kill. The docker command, where there is
 // one, also reaches a container that is frozen or was just being started.
 const script = `
+ids=
 while read -r line; do ids=$line; done
 [ -z "$ids" ] || kill -s KILL -- $ids
 [ -n "$1" ] && ids=$(docker --host "$1" ps --all --quiet --filter "label=$2") && [ -n "$ids" ] &&
