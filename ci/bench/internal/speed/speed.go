@@ -69,9 +69,12 @@ func Run(ctx context.Context, o Options) (tables string, missed int, err error) 
 	}
 	tables, missed = render(sections, b.samples)
 	m := host.Machine()
-	return fmt.Sprintf("Medians of %d rounds of %v, with the least and the most, on %d cores of %s with %s of memory, under Linux %s. "+
-		"The JVMs were warmed for %s, the share being what their compilers took of a core at the end.\n%s",
-		o.Rounds, o.Window, m.Cores, m.CPU, units.FormatBytes(m.MemoryBytes), m.Kernel, strings.Join(b.warmings, ", "), tables), missed, nil
+	method := fmt.Sprintf("Medians of %d rounds of %v, with the least and the most, on %d cores of %s with %s of memory, under Linux %s.",
+		o.Rounds, o.Window, m.Cores, m.CPU, units.FormatBytes(m.MemoryBytes), m.Kernel)
+	if len(b.warmings) > 0 {
+		method += " The JVMs were warmed for " + strings.Join(b.warmings, ", ") + ", the share being what their compilers took of a core at the end."
+	}
+	return method + "\n" + tables, missed, nil
 }
 
 // Rewrite puts the tables into the page.
