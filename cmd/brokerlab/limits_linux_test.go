@@ -136,6 +136,24 @@ func TestARequestPastALimitIsRefusedUnderACapOnMemory(t *testing.T) {
 			t.Errorf("%v: got %v", codec, kerr.ErrorForCode(p.ErrorCode))
 		}
 	}
+	for range cappedOpenFiles {
+		conn, err := net.Dial("tcp", address)
+		check(t, err)
+		defer func() { _ = conn.Close() }()
+	}
+	s.await(func() bool { return strings.Contains(s.printed(), "new connections wait") })
+	if _, err := client.SeedBrokers()[0].Request(t.Context(), new(kmsg.ProduceRequest{Acks: 1})); err != nil {
+		t.Errorf("an earlier connection got %v", err)
+	}
+	s.signal(syscall.SIGTERM)
+	s.wantExit(0, "raise the limit on open files")
+}
+
+// The cap is on address space, which Go never gives back, so this does not share a broker with the bombs.
+func TestRequestsThatDecodeLargeDoNotPileUp(t *testing.T) {
+	t.Parallel()
+	s := startCapped(t, 768, "serve", "--listen", "127.0.0.1:0", "--data-dir", t.TempDir())
+	address := s.addresses()[0]
 	var senders sync.WaitGroup
 	for _, request := range [][]byte{{0x7f, 0xff, 0xff, 0xff, 0, 0}, claiming(kmsg.CreateTopics, 1), claiming(kmsg.Metadata, 2)} {
 		for range 6 {
@@ -147,15 +165,6 @@ func TestARequestPastALimitIsRefusedUnderACapOnMemory(t *testing.T) {
 		}
 	}
 	senders.Wait()
-	for range cappedOpenFiles {
-		conn, err := net.Dial("tcp", address)
-		check(t, err)
-		defer func() { _ = conn.Close() }()
-	}
-	s.await(func() bool { return strings.Contains(s.printed(), "new connections wait") })
-	if _, err := client.SeedBrokers()[0].Request(t.Context(), new(kmsg.ProduceRequest{Acks: 1})); err != nil {
-		t.Errorf("an earlier connection got %v", err)
-	}
 	s.signal(syscall.SIGTERM)
 	s.wantExit(0, "the limit is")
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"runtime"
 	"slices"
 	"time"
 
@@ -30,6 +31,9 @@ const (
 	maxControlBytes = 8 << 20
 	// largeControlBytes is the size from which a node decodes them one at a time.
 	largeControlBytes = 256 << 10
+	// hugeControlBytes may decode to hundreds of megabytes. Unless those are collected
+	// before the next turn, the collector's pacing lets several such requests pile up.
+	hugeControlBytes = 2 << 20
 )
 
 type handler func(*session, wire.Request, *wire.Response) (server.Deferred, error)
@@ -82,7 +86,13 @@ func (s *Service) takeTurn(req wire.Request) (release func()) {
 		return func() {}
 	}
 	s.largeTurn <- struct{}{}
-	return func() { <-s.largeTurn }
+	huge := len(req.Body) >= hugeControlBytes
+	return func() {
+		if huge {
+			runtime.GC()
+		}
+		<-s.largeTurn
+	}
 }
 
 // decode returns a request whose byte fields are part of the body.

@@ -83,7 +83,7 @@ func (f *inflater) inflateAfter(head []byte, codec Codec, compressed []byte) err
 func (f *inflater) drain(r io.Reader) error {
 	for {
 		if len(f.out) == cap(f.out) {
-			f.out = slices.Grow(f.out, min(max(len(f.out), 64<<10), f.limit+1-len(f.out)))
+			f.grow()
 		}
 		n, err := r.Read(f.out[len(f.out):cap(f.out)])
 		f.out = f.out[:len(f.out)+n]
@@ -96,6 +96,16 @@ func (f *inflater) drain(r io.Reader) error {
 			return err
 		}
 	}
+}
+
+// grow goes to the limit in one step once the output is large, since each doubling leaves as much garbage.
+func (f *inflater) grow() {
+	const least, large = 64 << 10, 16 << 20
+	more := f.limit + 1 - len(f.out)
+	if len(f.out) < large {
+		more = min(more, max(len(f.out), least))
+	}
+	f.out = slices.Grow(f.out, more)
 }
 
 func (f *inflater) inflateZstd(compressed []byte) (err error) {
