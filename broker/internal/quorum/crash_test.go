@@ -59,6 +59,13 @@ func (f *fuse) before(id int32, luck *rand.Rand) error {
 	return nil
 }
 
+// launchTheRest holds the fuse meanwhile, or the first node could blow it before the last one listens.
+func (f *fuse) launchTheRest(c *testCluster) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	c.launch(slices.DeleteFunc(slices.Clone(c.ids), func(id int32) bool { return c.nodes[id] != nil })...)
+}
+
 // run opens the launched nodes and commits on each, and reports whether the fuse blew meanwhile.
 func (f *fuse) run(c *testCluster, commits int) (blew bool) {
 	for _, id := range c.ids {
@@ -109,7 +116,7 @@ func TestAPowerCutAtEveryDiskOperation(t *testing.T) {
 					c.snapshotEvery = 4
 					test.prepare(c)
 					f := newFuse(c, n, test.victims)
-					c.launch(slices.DeleteFunc(slices.Clone(c.ids), func(id int32) bool { return c.nodes[id] != nil })...)
+					f.launchTheRest(c)
 					if blew = f.run(c, test.commits); !blew {
 						return
 					}
