@@ -3,6 +3,7 @@ package loadgen
 import (
 	"io"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,17 +39,42 @@ func BenchmarkPaced(b *testing.B) {
 	b.ReportMetric(float64(onNullDriver(b, 10_000, b.N).Latency.GeneratorLag.P99), "µs-lag-p99")
 }
 
+// allocated counts the objects so far, less those of the latency log, which go by how long a run takes.
+func allocated(t *testing.T) (objects int64) {
+	runtime.GC() // A profile ends at the last collection.
+	n, _ := runtime.MemProfile(nil, true)
+	records := make([]runtime.MemProfileRecord, 2*n+100)
+	n, whole := runtime.MemProfile(records, true)
+	if !whole {
+		t.Fatalf("the profile grew to %d records", n)
+	}
+	for _, r := range records[:n] {
+		logged := false
+		for frames, more := runtime.CallersFrames(r.Stack()), true; more && !logged; {
+			var frame runtime.Frame
+			frame, more = frames.Next()
+			logged = strings.Contains(frame.Function, "(*latencyLog)")
+		}
+		if !logged {
+			objects += r.AllocObjects
+		}
+	}
+	return objects
+}
+
 func TestAMessageAllocatesNothing(t *testing.T) {
 	const few, more = 1000, 300_000
-	allocations := func(messages int) uint64 {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
+	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
+	allocations := func(messages int) int64 {
+		runtime.MemProfileRate = 0
+		before := allocated(t)
+		runtime.MemProfileRate = 1
 		onNullDriver(t, 0, messages)
-		runtime.ReadMemStats(&after)
-		return after.Mallocs - before.Mallocs
+		runtime.MemProfileRate = 0
+		return allocated(t) - before
 	}
-	// What is left grows with the time that the run takes, and one for each message would be a hundred times as much.
-	if base, loaded := allocations(few), allocations(few+more); loaded > base+more/100 {
+	// One for each message would be a hundred times as much.
+	if base, loaded := allocations(few), allocations(few+more); base == 0 || loaded > base+more/100 {
 		t.Errorf("%d messages took %d allocations, and %d took %d", few, base, few+more, loaded)
 	}
 }
