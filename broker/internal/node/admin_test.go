@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -83,8 +84,13 @@ func TestDeletedTopicLeavesTheDiskAndItsNameStartsAfresh(t *testing.T) {
 	afterCut := disk.PowerCut(nil) // which brings the files back
 	start(t, afterCut, nil)
 	for _, disk := range []vfs.FS{disk, afterCut} {
-		if logs, _ := disk.List(logsName); len(logs) > 0 {
-			t.Errorf("%v remain", logs)
+		// Files are deleted in the background, after the reply.
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
+			if logs, _ := disk.List(logsName); len(logs) == 0 {
+				break
+			} else if time.Now().After(deadline) {
+				t.Fatalf("%v remain", logs)
+			}
 		}
 	}
 	c.metadata(topic, true)
