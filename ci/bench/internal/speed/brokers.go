@@ -167,9 +167,12 @@ func (b *bench) publishBesideBacklog(ctx context.Context, s *system) (figures, e
 	defer func() { _ = reader.Close() }()
 	var done atomic.Bool
 	var draining errgroup.Group
+	began, drained := time.Now(), int64(0)
 	draining.Go(func() (err error) {
 		for next := int64(0); err == nil && !done.Load(); next %= end {
-			next, err = reader.Fetch(next)
+			from := next
+			next, err = reader.Fetch(from)
+			drained += next - from
 		}
 		return err
 	})
@@ -178,7 +181,8 @@ func (b *bench) publishBesideBacklog(ctx context.Context, s *system) (figures, e
 	if err = errors.Join(err, draining.Wait()); err != nil {
 		return nil, err
 	}
-	return figures{"publish p99": float64(r.Latency.Publish.P99) / 1000}, nil
+	mebibytes := float64(drained) * float64(batched.MessageBytes) / units.MiB
+	return figures{"publish p99": float64(r.Latency.Publish.P99) / 1000, "drain": mebibytes / time.Since(began).Seconds()}, nil
 }
 
 func (b *bench) fetchAtRandom(ctx context.Context, s *system, size string, mebibytes int) (figures, error) {

@@ -39,6 +39,7 @@ var sections = []section{
 		againstKafka("End-to-end p99 at 10,000 msg/s, three replicas", "ms", "end-to-end p99", atMost("1/2", 0.5)),
 		againstKafka("Transactions committed", "a second", "transactions", atLeast("2", 2)),
 		againstKafka("Publish p99 while a backlog is drained", "ms", "publish p99", atMost("1/2", 0.5)),
+		againstKafka("The speed of that drain", "MiB/s", "drain", target{}),
 		againstKafka("Resident memory under load", "MiB", "memory batched", atMost("1/8", 1.0/8)),
 		againstKafka("Start to the first acknowledged write", "ms", "start", atMost("1/50", 1.0/50)),
 	}},
