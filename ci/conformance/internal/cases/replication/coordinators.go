@@ -21,14 +21,17 @@ func askCoordinator(c *check.C, kind int8, key string, request func(*check.Conn)
 
 func commitSurvives(c *check.C) {
 	c.Need(kmsg.FindCoordinator, kmsg.OffsetCommit, kmsg.OffsetFetch)
-	p, group := replicated(c, 3), c.GroupName()
-	commit(c, group, p, 3)
-	commit(c, group, p, 7)
+	c.NeedBrokers(3)
+	partitions, group := kit.NewTopic(c, 2, 3).Partitions, c.GroupName()
+	before, after := partitions[0], partitions[1]
+	commit(c, group, before, 3)
+	commit(c, group, before, 7)
 	c.Kill(kit.FindCoordinator(c, kit.GroupKey, group))
-	// Kafka's new coordinator serves the commit before last until its high watermark catches up.
-	c.Eventually(func() { check.Equal(c, "the offset from before the death", committed(c, group, p), 7) })
-	commit(c, group, p, 9)
-	check.Equal(c, "the offset from after the death", committed(c, group, p), 9)
+	// The write comes first. Kafka's new coordinator answers as of the high watermark that it saw
+	// while loading, and if it misses the rise that follows, only the next write moves it on.
+	commit(c, group, after, 9)
+	check.Equal(c, "the offset from before the death", committed(c, group, before), 7)
+	check.Equal(c, "the offset from after the death", committed(c, group, after), 9)
 }
 
 func commit(c *check.C, group string, p *kit.Partition, offset int64) {
