@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	// The runs mostly wait, so more fit than there are cores. A -parallel flag still wins.
-	if err := flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0)))); err != nil {
+	if err := flag.Set("test.parallel", strconv.Itoa(max(runsAtOnce, runtime.GOMAXPROCS(0)))); err != nil {
 		panic(err)
 	}
 	testenv.Main(m)

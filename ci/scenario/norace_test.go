@@ -1,0 +1,5 @@
+//go:build !race
+
+package scenario
+
+const runsAtOnce = 7
